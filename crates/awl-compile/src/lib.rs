@@ -1,0 +1,1 @@
+//! Imports, rules, lowering and the only code that writes Actions YAML.

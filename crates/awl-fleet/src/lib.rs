@@ -1,0 +1,1 @@
+//! Installs, updates and rolls out workflows in one repository or many.

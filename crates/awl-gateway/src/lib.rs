@@ -1,0 +1,1 @@
+//! The sandbox's only door: egress and the model proxy.

@@ -1,0 +1,1 @@
+//! Logs, audit and forecast: functions over run records.

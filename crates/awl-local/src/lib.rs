@@ -1,0 +1,1 @@
+//! Runs a lock file on this machine, for try and test.

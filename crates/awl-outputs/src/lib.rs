@@ -1,0 +1,1 @@
+//! Safe outputs: configuration, tool, permission, check, preview and write.

@@ -1,0 +1,1 @@
+//! The run record: what each stage saw, decided and spent.

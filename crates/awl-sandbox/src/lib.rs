@@ -1,0 +1,1 @@
+//! Namespaces, mounts, seccomp and Landlock.

@@ -1,0 +1,1 @@
+//! Source text: YAML with spans, typed configuration, templates, expressions and diagnostics.

@@ -1,0 +1,1 @@
+//! Sanitizing and secret redaction, with no I/O.

@@ -1,0 +1,1 @@
+//! The tools that the gateway serves to an agent over MCP.

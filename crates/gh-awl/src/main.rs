@@ -1,0 +1,3 @@
+//! Compiles Markdown workflows to GitHub Actions and runs their agents in a sandbox.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! Development tasks: the rig, release archives and benchmarks.
+
+fn main() {}
