@@ -1,0 +1,1 @@
+//! The model proxy: holds the key and meters what is spent.
