@@ -1,1 +1,4 @@
-//! Imports, rules, lowering and the only code that writes Actions YAML.
+//! Compiles a Markdown workflow to a GitHub Actions lock file.
+
+pub mod files;
+pub mod settings;

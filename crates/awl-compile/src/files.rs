@@ -1,0 +1,116 @@
+//! Where the compiler reads a repository's files from.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+/// The largest file that the compiler reads.
+pub const MAX_FILE_BYTES: u64 = 2 * 1024 * 1024;
+
+/// A repository's files, by their `/`-separated path from its root.
+pub trait Files: Sync {
+    /// The text of a file, or `None` if there is no such file.
+    fn read(&self, path: &str) -> io::Result<Option<String>>;
+
+    /// The names of the files directly in a folder, in any order. A missing folder is empty.
+    fn list(&self, folder: &str) -> io::Result<Vec<String>>;
+}
+
+impl<F: Files + ?Sized> Files for &F {
+    fn read(&self, path: &str) -> io::Result<Option<String>> {
+        (**self).read(path)
+    }
+
+    fn list(&self, folder: &str) -> io::Result<Vec<String>> {
+        (**self).list(folder)
+    }
+}
+
+/// A checkout on disk.
+#[derive(Debug, Clone)]
+pub struct Disk {
+    root: PathBuf,
+}
+
+impl Disk {
+    pub fn new(root: impl Into<PathBuf>) -> Self {
+        Self { root: root.into() }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Replaces a file in one step, so that no reader or crash ever sees half of it.
+    pub fn write(&self, path: &str, text: &str) -> io::Result<()> {
+        let path = self.root.join(path);
+        let folder = path.parent().unwrap_or(&self.root);
+        fs::create_dir_all(folder)?;
+        let mut file = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
+        file.write_all(text.as_bytes())?;
+        file.persist(path)?;
+        Ok(())
+    }
+}
+
+impl Files for Disk {
+    fn read(&self, path: &str) -> io::Result<Option<String>> {
+        let file = match File::open(self.root.join(path)) {
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
+            file => file?,
+        };
+        let size = file.metadata()?.len();
+        if size > MAX_FILE_BYTES {
+            return Err(io::Error::other(format!("it is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20)));
+        }
+        let mut text = String::with_capacity(size as usize + 1);
+        file.take(MAX_FILE_BYTES).read_to_string(&mut text)?;
+        Ok(Some(text))
+    }
+
+    fn list(&self, folder: &str) -> io::Result<Vec<String>> {
+        let entries = match fs::read_dir(self.root.join(folder)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => entries?,
+        };
+        let mut names = Vec::new();
+        for entry in entries {
+            let entry = entry?;
+            if !entry.file_type()?.is_dir() {
+                names.push(entry.file_name().to_string_lossy().into_owned());
+            }
+        }
+        Ok(names)
+    }
+}
+
+/// Files held in memory, by path.
+impl Files for BTreeMap<String, String> {
+    fn read(&self, path: &str) -> io::Result<Option<String>> {
+        Ok(self.get(path).cloned())
+    }
+
+    fn list(&self, folder: &str) -> io::Result<Vec<String>> {
+        let names = self.keys().filter_map(|path| path.strip_prefix(folder)?.strip_prefix('/'));
+        Ok(names.filter(|name| !name.contains('/')).map(str::to_owned).collect())
+    }
+}
+
+/// Files in `.0` hide those in `.1`: an editor's unsaved buffers over the disk, say.
+#[derive(Debug, Clone)]
+pub struct Overlay<Upper, Lower>(pub Upper, pub Lower);
+
+impl<Upper: Files, Lower: Files> Files for Overlay<Upper, Lower> {
+    fn read(&self, path: &str) -> io::Result<Option<String>> {
+        self.0.read(path)?.map_or_else(|| self.1.read(path), |text| Ok(Some(text)))
+    }
+
+    fn list(&self, folder: &str) -> io::Result<Vec<String>> {
+        let mut names = [self.0.list(folder)?, self.1.list(folder)?].concat();
+        names.sort();
+        names.dedup();
+        Ok(names)
+    }
+}
