@@ -1,0 +1,26 @@
+//! A check is a file in this folder and its `mod` line below. The file has
+//!
+//! - `pub(super) const TOOLS: &[&str]`, the outside programs that it wants on `PATH`, and
+//! - `pub(super) async fn run(rig: &Rig) -> Result<()>`.
+//!
+//! What it prints is shown if it fails. It cannot skip: whatever it lacks is an error.
+
+mod isolation;
+mod lock_files;
+mod scripts;
+
+use std::pin::Pin;
+
+use anyhow::Result;
+
+use super::Rig;
+
+type Running<'a> = Pin<Box<dyn Future<Output = Result<()>> + 'a>>;
+
+pub(super) struct Check {
+    pub(super) name: &'static str,
+    pub(super) tools: &'static [&'static str],
+    pub(super) run: fn(&Rig) -> Running<'_>,
+}
+
+pub(super) const ALL: &[Check] = include!(concat!(env!("OUT_DIR"), "/checks.rs"));

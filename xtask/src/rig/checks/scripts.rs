@@ -1,0 +1,26 @@
+//! Our scripts in other languages pass their linters and the type checker.
+
+use std::os::unix::fs::symlink;
+
+use anyhow::Result;
+use tokio::process::Command;
+
+use crate::{
+    process::Run,
+    project,
+    rig::{Rig, git},
+};
+
+pub(super) const TOOLS: &[&str] = &["actionlint", "biome", "node", "typescript", "workflow-parser"];
+
+pub(super) async fn run(rig: &Rig) -> Result<()> {
+    let root = project::root();
+    let shell = git(root, &["-c", "safe.directory=*", "ls-files", "*.sh", ".ci/run"]).await?;
+    Command::new("shellcheck").args(shell.lines()).current_dir(root).succeed().await?;
+
+    let scripts = rig.repository("scripts", &root.join("xtask/scripts")).await?;
+    Command::new("biome").args(["ci", "--error-on-warnings"]).current_dir(&scripts).succeed().await?;
+    symlink(rig.tool("workflow-parser")?.join("node_modules"), scripts.join("node_modules"))?;
+    let types = rig.tool("typescript")?.join("node_modules/@types");
+    Command::new("tsc").arg("--typeRoots").arg(types).current_dir(&scripts).succeed().await.map(drop)
+}
