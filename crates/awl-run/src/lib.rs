@@ -1,1 +1,40 @@
-//! The four stages of a run.
+//! The four stages of a run. Actions and `awl try` both enter them through [`run`].
+
+pub mod activation;
+pub mod agent;
+pub mod detection;
+pub mod enclosure;
+pub mod experiments;
+mod job;
+pub mod memory;
+pub mod model;
+mod runner;
+pub mod safe_outputs;
+
+use awl_policy::{Env, Stage};
+pub use awl_record::{Conclusion, Outcome};
+pub use tokio_util::sync::CancellationToken;
+
+pub use crate::job::{Job, Report};
+pub use crate::runner::{annotation, log_line, publish};
+
+/// Whatever stops a stage. It is shown and recorded, never matched on.
+pub type Error = Box<dyn std::error::Error + Send + Sync>;
+
+/// Runs one stage and records it. An `Err` means that there was no job or no record to put the failure in.
+pub async fn run(stage: Stage, env: Env, listener: awl_record::Listener, cancel: CancellationToken) -> Result<Report, Error> {
+    let job = Job::new(stage, env, listener, cancel)?;
+    let result = match stage {
+        Stage::Activation => Box::pin(activation::run(&job)).await,
+        Stage::Agent => Box::pin(agent::run(&job)).await,
+        Stage::Detection => Box::pin(detection::run(&job)).await,
+        Stage::SafeOutputs => Box::pin(safe_outputs::run(&job)).await,
+    };
+    job.finish(result.unwrap_or_else(|error| Conclusion::new(Outcome::Failed, explain(&*error))))
+}
+
+/// An error with those of its causes that it does not already spell out.
+pub fn explain(error: &(dyn std::error::Error + 'static)) -> String {
+    let causes = std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string);
+    causes.fold(error.to_string(), |text, cause| if text.contains(&cause) { text } else { format!("{text}: {cause}") })
+}

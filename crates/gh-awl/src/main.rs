@@ -1,3 +1,20 @@
-//! Compiles Markdown workflows to GitHub Actions and runs their agents in a sandbox.
+//! The `awl` command: arguments and rendering.
 
-fn main() {}
+mod commands;
+pub mod ui;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Compile Markdown workflows to GitHub Actions, and run their agents in a sandbox.
+#[derive(Parser)]
+#[command(name = "awl", bin_name = "awl", version)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+fn main() -> ExitCode {
+    Cli::parse().command.run().unwrap_or_else(|error| ui::fail(&error)).into()
+}

@@ -1,0 +1,6 @@
+//! What the agent sees of its machine.
+
+use awl_syntax::Config;
+
+#[derive(Clone, Debug, Config)]
+pub struct SandboxConfig {}

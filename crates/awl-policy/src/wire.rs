@@ -1,0 +1,47 @@
+//! The names that the lock file and the stages share.
+
+/// The Policy's text, set for the whole workflow.
+pub const POLICY: &str = "AWL_POLICY";
+/// The job's own token, set on each stage's step.
+pub const TOKEN: &str = "AWL_TOKEN";
+/// Tells apart the calls of one reusable workflow in a run.
+pub const CALL: &str = "AWL_CALL";
+/// `needs.agent.result`, for later stages.
+pub const AGENT_RESULT: &str = "AWL_AGENT_RESULT";
+/// `needs.detection.result`, for the last stage.
+pub const DETECTION_RESULT: &str = "AWL_DETECTION_RESULT";
+/// The detection job's outputs, for the last stage.
+pub const VERDICT: &str = "AWL_VERDICT";
+pub const DIGEST: &str = "AWL_DIGEST";
+/// Sends every model call to this address, with no key. `awl try` sets it.
+pub const MODEL_URL: &str = "AWL_MODEL_URL";
+/// Runs this engine in place of the workflow's. `awl try` sets it.
+pub const ENGINE: &str = "AWL_ENGINE";
+/// The folder that stands for [`SHARED_FOLDER`] on this machine. `awl try` sets it.
+pub const SHARED: &str = "AWL_SHARED";
+
+/// Names that a Policy's expression must not take.
+pub const VARIABLES: &[&str] =
+    &[POLICY, TOKEN, CALL, AGENT_RESULT, DETECTION_RESULT, VERDICT, DIGEST, MODEL_URL, ENGINE, SHARED];
+
+/// Where authors' steps and prompts expect the run's files.
+pub const SHARED_FOLDER: &str = "/tmp/gh-aw";
+/// The run record, under `$RUNNER_TEMP`.
+pub const RECORD_FOLDER: &str = "awl/record";
+/// The prompt, in the record.
+pub const PROMPT_FILE: &str = "prompt.md";
+/// Starts the name of every artifact that holds a run record.
+pub const ARTIFACT_PREFIX: &str = "awl-record-";
+
+/// The outputs of the stages' steps.
+pub mod output {
+    /// From every stage: the name under which its job uploads the record.
+    pub const RECORD: &str = "record";
+    /// From activation: `true` if the agent is to run.
+    pub const ACTIVATED: &str = "activated";
+    /// From the agent stage: `true` if there is anything to judge.
+    pub const PROPOSED: &str = "proposed";
+    /// From detection: its verdict, and the digest of what it judged.
+    pub const VERDICT: &str = "verdict";
+    pub const DIGEST: &str = "digest";
+}

@@ -1,0 +1,14 @@
+//! Events of engine.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum EngineEvent {}
+
+impl EngineEvent {
+    /// Its line in the live log, if it deserves one.
+    pub fn line(&self) -> Option<String> {
+        match *self {}
+    }
+}

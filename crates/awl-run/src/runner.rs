@@ -1,0 +1,48 @@
+//! Speaks to the Actions runner: its log, step outputs and summary. Untrusted text stays text in each.
+
+use std::fs::OpenOptions;
+use std::io::{self, Write};
+
+use awl_policy::Env;
+use awl_record::Outcome;
+use sha2::{Digest, Sha256};
+
+use crate::Report;
+
+/// GitHub drops a step's summary that is larger than 1 MiB.
+const MAX_SUMMARY: usize = 1000 * 1024;
+
+/// Text as the log may show it. The runner obeys `::command` at the start of a line and `##[command` anywhere.
+pub fn log_line(text: &str) -> String {
+    let is_hidden = |c: char| c.is_control() && c != '\t';
+    let lines = text.split(['\n', '\r']).map(|line| format!("| {}", line.replace(is_hidden, "\u{fffd}")));
+    lines.collect::<Vec<_>>().join("\n").replace("##[", "## [")
+}
+
+/// The workflow command that shows `message` on the run's page. `level` is `error`, `warning` or `notice`.
+pub fn annotation(level: &str, message: &str) -> String {
+    format!("::{level}::{}", message.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A"))
+}
+
+/// The start of a stage's summary.
+pub(crate) fn headline(outcome: Outcome, reason: &str) -> String {
+    let quoted: String = reason.split(['\n', '\r']).flat_map(|line| ["    ", line, "\n"]).collect();
+    format!("### Outcome: {outcome}\n\n{quoted}\n")
+}
+
+/// Writes the step's outputs and summary to the runner's files.
+pub fn publish(report: &Report, env: &Env) -> io::Result<()> {
+    let append = |variable, text: &str| match env.get(variable) {
+        Some(path) => OpenOptions::new().create(true).append(true).open(path)?.write_all(text.as_bytes()),
+        None => Ok(()),
+    };
+    let outputs = report.outputs.iter().map(|(name, value)| {
+        // No value holds its own digest, so none can end its block early.
+        let end = hex::encode(Sha256::digest(value));
+        format!("{name}<<{end}\n{value}\n{end}\n")
+    });
+    append("GITHUB_OUTPUT", &outputs.collect::<String>())?;
+    let shown = &report.summary[..report.summary.floor_char_boundary(MAX_SUMMARY)];
+    let mark = if shown.len() < report.summary.len() { "\n\n*Cut short here. The run record has the rest.*\n" } else { "" };
+    append("GITHUB_STEP_SUMMARY", &format!("{shown}{mark}"))
+}

@@ -1,0 +1,7 @@
+//! The safe_outputs stage.
+
+use crate::{Conclusion, Error, Job};
+
+pub(crate) async fn run(job: &Job) -> Result<Conclusion, Error> {
+    Err(format!("this awl has no {} stage", job.stage).into())
+}

@@ -1,0 +1,48 @@
+//! The commands, in groups. Help lists them in this order.
+
+mod author;
+mod editor;
+mod fleet;
+mod insight;
+mod local;
+mod sandbox;
+mod stage;
+mod tools;
+
+use crate::ui::Status;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    #[command(flatten)]
+    Author(author::Command),
+    #[command(flatten)]
+    Local(local::Command),
+    #[command(flatten)]
+    Fleet(fleet::Command),
+    #[command(flatten)]
+    Insight(insight::Command),
+    #[command(flatten)]
+    Tools(tools::Command),
+    #[command(flatten)]
+    Sandbox(sandbox::Command),
+    #[command(flatten)]
+    Editor(editor::Command),
+    /// Run one stage of a workflow; lock files call this
+    #[command(hide = true)]
+    Stage(stage::Arguments),
+}
+
+impl Command {
+    pub(crate) fn run(self) -> anyhow::Result<Status> {
+        match self {
+            Self::Author(command) => command.run(),
+            Self::Local(command) => command.run(),
+            Self::Fleet(command) => command.run(),
+            Self::Insight(command) => command.run(),
+            Self::Tools(command) => command.run(),
+            Self::Sandbox(command) => command.run(),
+            Self::Editor(command) => command.run(),
+            Self::Stage(arguments) => stage::run(&arguments),
+        }
+    }
+}

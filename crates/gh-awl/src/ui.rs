@@ -1,0 +1,103 @@
+//! What all commands share: exit statuses, the two output streams and the async runtime.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anstyle::{AnsiColor, Style};
+use awl_run::CancellationToken;
+
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub const WARN: Style = AnsiColor::Yellow.on_default().bold();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Success,
+    /// A finding or a failure.
+    Failure,
+    Usage,
+    /// The status of a program that the command ran.
+    Passed(u8),
+}
+
+impl Status {
+    pub fn from_success(success: bool) -> Self {
+        if success { Self::Success } else { Self::Failure }
+    }
+}
+
+impl From<Status> for ExitCode {
+    fn from(status: Status) -> Self {
+        Self::from(match status {
+            Status::Success => 0,
+            Status::Failure => 1,
+            Status::Usage => 2,
+            Status::Passed(code) => code,
+        })
+    }
+}
+
+/// Wrong usage that the argument parser cannot see. As an error, it makes the exit status 2.
+#[derive(Debug)]
+pub struct Usage(pub String);
+
+impl Display for Usage {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl std::error::Error for Usage {}
+
+/// Prints a line of the result. Styles are dropped unless a terminal wants them. A closed pipe is no error.
+pub fn result(line: impl Display) {
+    _ = writeln!(anstream::stdout().lock(), "{line}");
+}
+
+/// Prints a line for the person, on standard error.
+pub fn message(line: impl Display) {
+    _ = writeln!(anstream::stderr().lock(), "{line}");
+}
+
+pub fn warning(text: impl Display) {
+    message(format_args!("{WARN}warning{WARN:#}: {}", inert(&text.to_string())));
+}
+
+pub fn json(value: &impl serde::Serialize) -> anyhow::Result<()> {
+    _ = writeln!(io::stdout().lock(), "{}", serde_json::to_string_pretty(value)?);
+    Ok(())
+}
+
+pub fn fail(error: &anyhow::Error) -> Status {
+    message(format_args!("{BAD}error{BAD:#}: {}", inert(&awl_run::explain(error.as_ref()))));
+    if error.is::<Usage>() { Status::Usage } else { Status::Failure }
+}
+
+/// Untrusted text, without the characters that would steer a terminal.
+pub fn inert(text: &str) -> String {
+    let steers = |c: char| (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.replace("\r\n", "\n").replace(steers, "\u{fffd}")
+}
+
+/// Runs async work. Commands that have none start no threads.
+pub fn block_on<T>(work: impl Future<Output = T>) -> io::Result<T> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let value = runtime.block_on(work);
+    runtime.shutdown_background();
+    Ok(value)
+}
+
+/// Fires on an interrupt or a termination signal, which is how a runner cancels a step. Needs the runtime.
+pub fn on_interrupt() -> CancellationToken {
+    let token = CancellationToken::new();
+    let (interrupted, terminated) = (token.clone(), token.clone());
+    tokio::spawn(async move { tokio::signal::ctrl_c().await.map(|()| interrupted.cancel()) });
+    #[cfg(unix)]
+    if let Ok(mut signal) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
+        tokio::spawn(async move { signal.recv().await.map(|()| terminated.cancel()) });
+    }
+    token
+}
