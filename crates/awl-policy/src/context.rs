@@ -13,7 +13,9 @@ pub struct Env(pub BTreeMap<String, String>);
 
 impl Env {
     pub fn of_this_process() -> Self {
-        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?))).collect()
+        std::env::vars_os()
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+            .collect()
     }
 
     /// The value, unless it is unset or empty: Actions makes a missing secret or variable empty.

@@ -15,10 +15,13 @@ impl std::str::FromStr for Repository {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let is_name = |part: &str| {
-            !matches!(part, "" | "." | "..") && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+            !matches!(part, "" | "." | "..")
+                && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
         };
         match text.trim().split_once('/') {
-            Some((owner, name)) if is_name(owner) && is_name(name) => Ok(Self { owner: owner.into(), name: name.into() }),
+            Some((owner, name)) if is_name(owner) && is_name(name) => {
+                Ok(Self { owner: owner.into(), name: name.into() })
+            }
             _ => Err("a repository is written `owner/name`"),
         }
     }

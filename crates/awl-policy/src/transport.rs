@@ -91,12 +91,19 @@ impl<Outputs: Config + Default> Policy<Outputs> {
 }
 
 /// The variable for an expression: the one that already carries it, or a new one named after its key.
-fn carry<'a>(variables: &'a mut Vec<Carried>, path: &[&str], text: String, secret: bool, span: Span) -> &'a mut Carried {
+fn carry<'a>(
+    variables: &'a mut Vec<Carried>,
+    path: &[&str],
+    text: String,
+    secret: bool,
+    span: Span,
+) -> &'a mut Carried {
     if let Some(index) = variables.iter().position(|carried| carried.text == text && carried.secret == secret) {
         return &mut variables[index];
     }
     let keys = path.iter().enumerate().filter(|&(index, _)| index == 0 || index + 1 == path.len());
-    let words = keys.flat_map(|(_, key)| key.split(|c: char| !c.is_ascii_alphanumeric())).filter(|word| !word.is_empty());
+    let words =
+        keys.flat_map(|(_, key)| key.split(|c: char| !c.is_ascii_alphanumeric())).filter(|word| !word.is_empty());
     let stem = std::iter::once("AWL").chain(words).collect::<Vec<_>>().join("_").to_uppercase();
     let mut name = if path.len() == 1 { format!("{stem}_VALUE") } else { stem.clone() };
     for count in 2.. {

@@ -10,13 +10,13 @@ use crate::{Conclusion, Entry, Event, Outcome, StageRecord, VERSION};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
-    #[error("{} holds no run record", .0.display())]
+    #[error("{0} holds no run record")]
     Absent(PathBuf),
-    #[error("{} has format {1}, and this awl reads up to {VERSION}; upgrade awl", .0.display())]
+    #[error("{0} has format {1}, and this awl reads up to {VERSION}; upgrade awl")]
     Newer(PathBuf, u32),
-    #[error("cannot read {}: {1}", .0.display())]
+    #[error("cannot read {0}: {1}")]
     Io(PathBuf, io::Error),
-    #[error("{} is damaged: {1}", .0.display())]
+    #[error("{0} is damaged: {1}")]
     Damaged(PathBuf, serde_json::Error),
 }
 
@@ -43,7 +43,11 @@ impl Record {
                 _ => stages.push(serde_json::from_str(&text).map_err(damaged)?),
             }
         }
-        if stages.is_empty() { Err(ReadError::Absent(folder.into())) } else { Ok(Self { folder: folder.into(), stages }) }
+        if stages.is_empty() {
+            Err(ReadError::Absent(folder.into()))
+        } else {
+            Ok(Self { folder: folder.into(), stages })
+        }
     }
 
     pub fn stage(&self, stage: Stage) -> Option<&StageRecord> {

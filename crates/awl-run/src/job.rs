@@ -5,13 +5,15 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use awl_github::{Client, Host};
-use awl_outputs::Policy;
+
 use awl_policy::{ContextError, Env, Loaded, RunContext, Stage, wire};
 use awl_record::{Conclusion, Listener, Recorder, Run, StageRecord};
 use awl_syntax::Credential;
 use jiff::Timestamp;
 
 use crate::{CancellationToken, Error};
+
+type Policy = awl_policy::Policy<awl_syntax::Node>;
 
 pub struct Job {
     pub stage: Stage,
@@ -47,7 +49,8 @@ impl Job {
         let started = Timestamp::now();
         let Loaded { policy, secrets, variables } = Policy::load(stage, &env)?;
         let path = |name| env.get(name).map(PathBuf::from).ok_or(ContextError(name));
-        let event = std::fs::read(path("GITHUB_EVENT_PATH")?).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let event =
+            std::fs::read(path("GITHUB_EVENT_PATH")?).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         let context = RunContext::new(&env, event.ok_or(ContextError("GITHUB_EVENT_PATH"))?)?;
         let temp = path("RUNNER_TEMP")?;
         let recorder = Recorder::create(&temp.join(wire::RECORD_FOLDER), stage)
@@ -81,7 +84,7 @@ impl Job {
     /// A client with `credential`, or with the job's own token if that is unset.
     pub fn github_as(&self, credential: Option<&Credential>) -> Client {
         match credential.and_then(Credential::expose).or_else(|| self.env.get(wire::TOKEN)) {
-            Some(token) => self.github.clone().with_token(token),
+            Some(token) => self.github.with_token(token),
             None => self.github.clone(),
         }
     }
@@ -103,7 +106,10 @@ impl Job {
     pub(crate) fn finish(self, conclusion: Conclusion) -> Result<Report, Error> {
         let (context, redactor) = (&self.context, self.recorder.redactor());
         let call = if context.call.is_empty() { String::new() } else { format!("-{}", context.call) };
-        self.set_output(wire::output::RECORD, format!("{}{}-{}{call}", wire::ARTIFACT_PREFIX, self.stage, context.attempt));
+        self.set_output(
+            wire::output::RECORD,
+            format!("{}{}-{}{call}", wire::ARTIFACT_PREFIX, self.stage, context.attempt),
+        );
         let mut report = std::mem::take(&mut *self.report());
         if let Some(outcome) = conclusion.outcome {
             report.summary.insert_str(0, &crate::runner::headline(outcome, &conclusion.reason));

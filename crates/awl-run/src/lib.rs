@@ -22,7 +22,12 @@ pub use crate::runner::{annotation, log_line, publish};
 pub type Error = Box<dyn std::error::Error + Send + Sync>;
 
 /// Runs one stage and records it. An `Err` means that there was no job or no record to put the failure in.
-pub async fn run(stage: Stage, env: Env, listener: awl_record::Listener, cancel: CancellationToken) -> Result<Report, Error> {
+pub async fn run(
+    stage: Stage,
+    env: Env,
+    listener: awl_record::Listener,
+    cancel: CancellationToken,
+) -> Result<Report, Error> {
     let job = Job::new(stage, env, listener, cancel)?;
     let result = match stage {
         Stage::Activation => Box::pin(activation::run(&job)).await,

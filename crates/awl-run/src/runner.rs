@@ -43,6 +43,7 @@ pub fn publish(report: &Report, env: &Env) -> io::Result<()> {
     });
     append("GITHUB_OUTPUT", &outputs.collect::<String>())?;
     let shown = &report.summary[..report.summary.floor_char_boundary(MAX_SUMMARY)];
-    let mark = if shown.len() < report.summary.len() { "\n\n*Cut short here. The run record has the rest.*\n" } else { "" };
+    let mark =
+        if shown.len() < report.summary.len() { "\n\n*Cut short here. The run record has the rest.*\n" } else { "" };
     append("GITHUB_STEP_SUMMARY", &format!("{shown}{mark}"))
 }

@@ -78,7 +78,9 @@ pub fn fail(error: &anyhow::Error) -> Status {
 
 /// Untrusted text, without the characters that would steer a terminal.
 pub fn inert(text: &str) -> String {
-    let steers = |c: char| (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let steers = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
     text.replace("\r\n", "\n").replace(steers, "\u{fffd}")
 }
 

@@ -1,14 +1,14 @@
 //! Runs the real binary.
 #![cfg(test)]
 
+mod activation;
 mod author;
 mod editor;
+mod engines;
 mod fleet;
 pub mod harness;
 mod insight;
 mod local;
 mod outputs;
-mod engines;
-mod activation;
 mod sandbox;
 mod tools;
