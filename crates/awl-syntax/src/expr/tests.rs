@@ -32,7 +32,10 @@ fn evaluates_as_the_runner_does() {
         ("inputs.flag || '' || 'last'", json!("last")),
         ("0 && fromJSON('broken')", json!(0)),
         ("format('{{{0}}} é {1}{0}', 1.50, null)", json!("{1.5} é 1.5")),
-        ("format('{0} {1} {2} {3} {4}', 1e15, 0.00001, -0, 123456789012, needs)", json!("1E+15 1E-05 0 123456789012 Object")),
+        (
+            "format('{0} {1} {2} {3} {4}', 1e15, 0.00001, -0, 123456789012, needs)",
+            json!("1E+15 1E-05 0 123456789012 Object"),
+        ),
         ("join(needs.*.result, ' ') ", json!("success skipped")),
         ("join(fromJSON('[1, [], true]'))", json!("1,Array,true")),
         ("toJSON(needs.a)", json!("{\n  \"result\": \"success\"\n}")),
@@ -79,13 +82,17 @@ fn braces_in_strings_do_not_close_an_expression() {
 fn conditions_imply_success() {
     let contexts = contexts();
     let failed = Scope::new(&contexts).with_status(Status::FAILURE);
-    assert_eq!(["true", "${{ !cancelled() }}", "failure() && 1", ""].map(|c| failed.condition(c).unwrap()), [false, true, true, false]);
+    assert_eq!(
+        ["true", "${{ !cancelled() }}", "failure() && 1", ""].map(|c| failed.condition(c).unwrap()),
+        [false, true, true, false]
+    );
     assert!(Scope::new(&contexts).condition("${{ false }} && ${{ false }}").unwrap());
 }
 
 #[test]
 fn lists_the_paths_that_are_read() {
-    let paths = paths_in("${{ Secrets['A B'] || fromJSON(needs.x.outputs.y).z[inputs.i] }} ${{ a.*.b[0][c] }}").unwrap();
+    let paths =
+        paths_in("${{ Secrets['A B'] || fromJSON(needs.x.outputs.y).z[inputs.i] }} ${{ a.*.b[0][c] }}").unwrap();
     let written: Vec<_> = paths.iter().map(ToString::to_string).collect();
     assert_eq!(written, ["secrets['A B']", "needs.x.outputs.y", "inputs.i", "a.*.b[0].*", "c"]);
     assert!(paths[1].starts_with("needs.*.OUTPUTS") && !paths[1].is("needs.x"));

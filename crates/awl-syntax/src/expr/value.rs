@@ -145,7 +145,9 @@ impl<'a> Operand<'a> {
 
     pub(super) fn index(self, key: &Operand<'_>) -> Option<Self> {
         match self {
-            Self::Filtered(elements) => Some(Self::Filtered(elements.into_iter().filter_map(|e| e.index(key)).collect())),
+            Self::Filtered(elements) => {
+                Some(Self::Filtered(elements.into_iter().filter_map(|e| e.index(key)).collect()))
+            }
             Self::Collection(Cow::Borrowed(value)) => child(value, key).map(Self::borrowed),
             Self::Collection(Cow::Owned(value)) => child(&value, key).cloned().map(Self::owned),
             _ => None,
@@ -155,7 +157,9 @@ impl<'a> Operand<'a> {
 
 fn child<'v>(value: &'v Value, key: &Operand<'_>) -> Option<&'v Value> {
     match value {
-        Value::Array(items) => Some(key.number()).filter(|&index| index >= 0.0).and_then(|index| items.get(index as usize)),
+        Value::Array(items) => {
+            Some(key.number()).filter(|&index| index >= 0.0).and_then(|index| items.get(index as usize))
+        }
         Value::Object(map) if key.is_primitive() => {
             let key = key.text();
             map.get(&*key).or_else(|| map.iter().find(|(name, _)| name.eq_ignore_ascii_case(&key)).map(|(_, v)| v))

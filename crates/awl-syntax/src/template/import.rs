@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::scan::{Fences, lines};
+use crate::split_frontmatter;
 
 #[derive(Debug, Clone)]
 pub(super) struct Import {
@@ -67,19 +68,12 @@ fn normalized(path: &str) -> Option<String> {
     Some(kept.join("/"))
 }
 
-/// A file's frontmatter, without its `---` lines, and its body.
-pub fn split_frontmatter(text: &str) -> (Option<&str>, &str) {
-    let text = text.trim_start_matches('\u{feff}');
-    let mut rows = lines(text, 0..text.len()).skip_while(|(_, line)| line.trim().is_empty());
-    let split = rows.next().filter(|(_, line)| line.trim_end() == "---").and_then(|(start, opening)| {
-        let (end, closing) = rows.find(|(_, line)| line.trim_end() == "---")?;
-        Some((Some(&text[start + opening.len()..end]), &text[end + closing.len()..]))
-    });
-    split.unwrap_or((None, text))
-}
-
 /// The bytes of `text` that an import takes. Line numbers count from the top of the file.
-pub(super) fn select(text: &str, wanted: Option<(usize, usize)>, section: Option<&str>) -> Result<Range<usize>, String> {
+pub(super) fn select(
+    text: &str,
+    wanted: Option<(usize, usize)>,
+    section: Option<&str>,
+) -> Result<Range<usize>, String> {
     let mut range = 0..text.len();
     if let Some((first, last)) = wanted {
         let starts: Vec<_> = lines(text, range).map(|(start, _)| start).chain([text.len()]).collect();
@@ -89,7 +83,9 @@ pub(super) fn select(text: &str, wanted: Option<(usize, usize)>, section: Option
         }
         range = starts[first - 1]..starts.get(last).copied().unwrap_or(text.len());
     }
-    range.start = range.end - split_frontmatter(&text[range.clone()]).1.len();
+    let taken = text[range.clone()].trim_start_matches('\u{feff}');
+    // An opening `---` that nothing closes is a rule.
+    range.start = range.end - split_frontmatter(taken).map_or(taken.len(), |parts| parts.body.len());
     section.map_or(Ok(range.clone()), |name| {
         find_section(text, range, name).ok_or_else(|| format!("there is no section named `{name}`"))
     })
@@ -98,10 +94,12 @@ pub(super) fn select(text: &str, wanted: Option<(usize, usize)>, section: Option
 /// From the heading `name` to the next heading of its level or above.
 fn find_section(text: &str, within: Range<usize>, name: &str) -> Option<Range<usize>> {
     let mut fences = Fences::default();
-    let mut headings = lines(text, within.clone()).filter(|(_, line)| !fences.is_code(line)).filter_map(|(start, line)| {
-        let title = line.trim_start_matches('#');
-        (title.len() < line.len() && title.starts_with([' ', '\t'])).then(|| (start, line.len() - title.len(), title.trim()))
-    });
+    let mut headings =
+        lines(text, within.clone()).filter(|(_, line)| !fences.is_code(line)).filter_map(|(start, line)| {
+            let title = line.trim_start_matches('#');
+            (title.len() < line.len() && title.starts_with([' ', '\t']))
+                .then(|| (start, line.len() - title.len(), title.trim()))
+        });
     let (start, level, _) = headings.find(|&(_, _, title)| title == name)?;
     Some(start..headings.find(|&(_, other, _)| other <= level).map_or(within.end, |(end, ..)| end))
 }

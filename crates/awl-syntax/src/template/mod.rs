@@ -13,7 +13,7 @@ use std::ops::Range;
 use serde_json::Value;
 
 use self::import::Import;
-pub use self::import::{is_url, split_frontmatter};
+pub use self::import::is_url;
 pub use self::origin::Origin;
 pub use self::render::{Definition, DefinitionKind, Rendered};
 use crate::expr::{ContextPath, Expression};
@@ -197,7 +197,8 @@ impl<R: FnMut(&str) -> Option<String>> Assembly<R> {
             return Err(fault(format!("`{target}` cannot be imported"), help));
         }
         let Some((path, text)) = candidates.iter().find_map(|path| Some((path, (self.read)(path)?))) else {
-            let help = format!("it was looked for at {}; `{{{{#runtime-import? …}}}}` may be missing", candidates.join(", "));
+            let help =
+                format!("it was looked for at {}; `{{{{#runtime-import? …}}}}` may be missing", candidates.join(", "));
             return if import.optional { Ok(None) } else { Err(fault(format!("`{target}` does not exist"), &help)) };
         };
         let chain: Vec<_> = self.chain.iter().map(|&file| files[file].0.as_str()).collect();

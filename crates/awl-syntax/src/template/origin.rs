@@ -62,7 +62,8 @@ impl Origin {
     pub fn of(path: &ContextPath) -> Option<Self> {
         let segments = path.segments();
         let is = |patterns: &[&str]| patterns.iter().any(|pattern| path.is(pattern));
-        let ends_in = |names: &[&str]| names.iter().any(|name| name.eq_ignore_ascii_case(&segments[segments.len() - 1]));
+        let ends_in =
+            |names: &[&str]| names.iter().any(|name| name.eq_ignore_ascii_case(&segments[segments.len() - 1]));
         if segments.iter().any(|segment| segment == "*") {
             return None;
         }
@@ -73,10 +74,19 @@ impl Origin {
             "needs" | "steps" if segments.len() > 2 => Self::Carried,
             "inputs" | "env" if segments.len() == 2 => Self::Carried,
             "experiments" if segments.len() == 2 => Self::Experiment,
-            _ if path.starts_with("github.aw.import-inputs.*") || path.starts_with("github.aw.inputs.*") => Self::ImportInput,
+            _ if path.starts_with("github.aw.import-inputs.*") || path.starts_with("github.aw.inputs.*") => {
+                Self::ImportInput
+            }
             _ if path.is("github.*") && ends_in(RUN_FACTS) => Self::Run,
             _ if path.starts_with("github.event.*") && ends_in(EVENT_FIELDS) => Self::Event,
-            _ if is(&["github.event.inputs.*", "github.event.release.name", "github.event.discussion.category.name"]) => Self::Event,
+            _ if is(&[
+                "github.event.inputs.*",
+                "github.event.release.name",
+                "github.event.discussion.category.name",
+            ]) =>
+            {
+                Self::Event
+            }
             _ => return None,
         })
     }
@@ -89,6 +99,8 @@ pub(super) fn remedy(path: &ContextPath) -> &'static str {
         _ if path.starts_with("github.token") => "the agent must never see a token; the `github` tool reads for it",
         "vars" => "set it under `env` in the frontmatter and use `env.NAME`",
         _ if path.is("github.event.*.body") => "use `steps.sanitized.outputs.text`, `.title` or `.body`",
-        _ => "a prompt may use the event's numbers, ids, states and titles, facts such as `github.repository`, and `inputs`, `env`, `needs` and `steps` by name",
+        _ => {
+            "a prompt may use the event's numbers, ids, states and titles, facts such as `github.repository`, and `inputs`, `env`, `needs` and `steps` by name"
+        }
     }
 }

@@ -43,8 +43,13 @@ impl Fences {
 
 pub(super) fn scan(text: &str, body: Range<usize>) -> Result<Vec<(Kind, Range<usize>)>, Fault> {
     let text = &text[..body.end];
-    let mut scanner =
-        Scanner { text, parts: Vec::new(), copied: body.start, blocks: Vec::new(), last_comment_end: text.rfind("-->") };
+    let mut scanner = Scanner {
+        text,
+        parts: Vec::new(),
+        copied: body.start,
+        blocks: Vec::new(),
+        last_comment_end: text.rfind("-->"),
+    };
     let last_ends: HashMap<_, _> =
         lines(text, body.clone()).filter_map(|(start, line)| Some((definition(line, "end ")?, start))).collect();
     let mut fences = Fences::default();
@@ -203,7 +208,8 @@ impl Scanner<'_> {
     }
 }
 
-const DIRECTIVES: &[&str] = &["#if", "#else", "#elseif", "#else-if", "#else_if", "#endif", "/if", "#runtime-import", "#import"];
+const DIRECTIVES: &[&str] =
+    &["#if", "#else", "#elseif", "#else-if", "#else_if", "#endif", "/if", "#runtime-import", "#import"];
 
 /// The first word between double braces.
 struct Word<'a> {
@@ -226,9 +232,14 @@ impl<'a> Word<'a> {
 
     /// The directive that it is, or is a slip for.
     fn nearest(&self) -> Option<&'static str> {
-        let name = Some(self.name.trim_end_matches('?')).filter(|name| name.starts_with(['#', '/']) && name.len() < 20)?;
+        let name =
+            Some(self.name.trim_end_matches('?')).filter(|name| name.starts_with(['#', '/']) && name.len() < 20)?;
         let distance = |known: &str| strsim::damerau_levenshtein(&name.to_ascii_lowercase(), known);
-        DIRECTIVES.iter().copied().min_by_key(|known| distance(known)).filter(|known| distance(known) <= known.len() / 5)
+        DIRECTIVES
+            .iter()
+            .copied()
+            .min_by_key(|known| distance(known))
+            .filter(|known| distance(known) <= known.len() / 5)
     }
 
     fn refuse_if_known(&self, range: Range<usize>, problem: &str) -> Result<(), Fault> {
@@ -237,7 +248,9 @@ impl<'a> Word<'a> {
             Some(known) if known == name.trim_end_matches('?') => {
                 Err(Fault::new(range, format!("`{{{{{name}}}}}` {problem}"), "to show it as text, put it in backticks"))
             }
-            Some(known) => Err(Fault::new(range, format!("`{name}` is not a directive"), format!("did you mean `{known}`?"))),
+            Some(known) => {
+                Err(Fault::new(range, format!("`{name}` is not a directive"), format!("did you mean `{known}`?")))
+            }
             None => Ok(()),
         }
     }

@@ -22,7 +22,8 @@ fn render(main: &str, others: &[(&str, &str)]) -> Rendered {
 
 #[test]
 fn values_are_never_read_as_template_text() {
-    let rendered = render("---\non: issues\n---\n\n#${{ github.event.issue.number }}: ${{ github.event.issue.title }}", &[]);
+    let rendered =
+        render("---\non: issues\n---\n\n#${{ github.event.issue.number }}: ${{ github.event.issue.title }}", &[]);
     assert_eq!(rendered.text, "#7: {{#if x}} ${{ secrets.A }} <!-- c -->\n## agent: `x`\n");
     assert_eq!(rendered.definitions, []);
 }
@@ -52,7 +53,10 @@ ${{ github.aw.import-inputs.tags }}";
 #[test]
 fn code_keeps_directives_and_comments_but_gets_values() {
     let main = "<!-- gone -->\n`{{#if}}` `<!-- a -->`<!-- ${{ secrets.A }}\n```\n--> {{ name }} {{#each x}}\n```\n<!-- b --> {{/if}} ${{ 1 }}\n```\n";
-    assert_eq!(render(main, &[]).text, "`{{#if}}` `<!-- a -->` {{ name }} {{#each x}}\n```\n<!-- b --> {{/if}} 1\n```\n");
+    assert_eq!(
+        render(main, &[]).text,
+        "`{{#if}}` `<!-- a -->` {{ name }} {{#each x}}\n```\n<!-- b --> {{/if}} 1\n```\n"
+    );
 }
 
 #[test]
@@ -82,7 +86,11 @@ fn definitions_are_lifted_out() {
 fn lists_references_from_every_branch() {
     let template = assemble("{{#if env.A}}${{ steps.sanitized.outputs.text || inputs.b }}{{/if}}", &[]).unwrap();
     let found: Vec<_> = template.references().into_iter().map(|found| (found.path.to_string(), found.origin)).collect();
-    let expected = [("env.A", Origin::Carried), ("steps.sanitized.outputs.text", Origin::Sanitized), ("inputs.b", Origin::Carried)];
+    let expected = [
+        ("env.A", Origin::Carried),
+        ("steps.sanitized.outputs.text", Origin::Sanitized),
+        ("inputs.b", Origin::Carried),
+    ];
     assert_eq!(found, expected.map(|(path, origin)| (path.to_owned(), origin)));
 }
 
