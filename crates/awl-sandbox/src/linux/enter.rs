@@ -1,0 +1,104 @@
+//! From a fresh start of this program to the first process of new namespaces.
+
+use std::fs;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+
+use rustix::io::retry_on_intr;
+use rustix::process::{Gid, Uid, WaitOptions, getegid, geteuid, getpid, set_child_subreaper, waitpid};
+use rustix::thread::{self, CapabilitySet, CapabilitySets, UnshareFlags};
+
+use super::layout::Layout;
+use super::watchdog::Watchdog;
+use super::wire::{self, ENTER_ARGUMENT, Setup, User};
+use super::{Step, confine, init, mounts, sys};
+use crate::{Failure, Spec, Way};
+
+/// Becomes a sandbox's first process, and never returns, if that is what this program was started for. Call it first
+/// in `main`, before any thread starts.
+pub fn enter_if_asked() {
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == ENTER_ARGUMENT) {
+        let status = i32::from(enter().is_err());
+        #[expect(clippy::exit, reason = "the caller's `main` must not run in this process")]
+        std::process::exit(status);
+    }
+}
+
+fn enter() -> std::io::Result<()> {
+    let closed = sys::close_inherited_descriptors().step("close inherited descriptors (Linux 5.19 or later is needed)");
+    let control = UnixStream::from(rustix::stdio::stdin().try_clone_to_owned()?);
+    let (setup, stdio) = wire::receive::<Setup>(&control)?;
+    match closed.and_then(|()| set_up(&setup, stdio)) {
+        Ok(Role::Keeper) => Ok(()),
+        Ok(Role::First(way, watchdog)) => {
+            wire::send(&control, &Ok::<_, Failure>(way), &[])?;
+            init::serve(&control, setup.spec, watchdog)
+        }
+        Err(failure) => wire::send(&control, &Err::<Way, _>(failure), &[]),
+    }
+}
+
+enum Role {
+    /// Stayed outside the PID namespace, and has seen its first process end.
+    Keeper,
+    First(Way, Option<Watchdog>),
+}
+
+fn set_up(setup: &Setup, stdio: Vec<OwnedFd>) -> Result<Role, Failure> {
+    let spec = &setup.spec;
+    if !setup.confined {
+        set_child_subreaper(Some(getpid())).step("adopt orphans")?;
+        enter_workdir(spec)?;
+        return Ok(Role::First(Way::Unconfined, None));
+    }
+    let privileged = thread::capabilities(None).step("read capabilities")?.effective.contains(NEEDED);
+    let way = match &setup.user {
+        Some(user) => become_user(user).map(|()| Way::Sudo).step("take on the caller's user")?,
+        None if privileged => Way::Root,
+        None => Way::Unprivileged,
+    };
+    let layout = Layout::of(spec)?;
+    make_namespaces(way)?;
+    if let Some(first) = sys::fork().step("fork the first process")? {
+        confine::drop_capabilities().step("drop capabilities")?;
+        retry_on_intr(|| waitpid(Some(first), WaitOptions::empty())).step("wait for the first process")?;
+        return Ok(Role::Keeper);
+    }
+    rustix::process::setsid().step("leave the terminal")?;
+    sys::bring_up_loopback().step("bring up the loopback interface")?;
+    let view = mounts::build(&layout, spec.storage.as_deref(), way)?;
+    confine::confine(&view.writable, stdio, spec.limits, way)?;
+    enter_workdir(spec)?;
+    Ok(Role::First(way, Some(Watchdog::new(spec.limits, view.memory_backed))))
+}
+
+/// What setting up takes when there is no user namespace to grant it.
+const NEEDED: CapabilitySet = CapabilitySet::SYS_ADMIN.union(CapabilitySet::NET_ADMIN).union(CapabilitySet::SETPCAP);
+
+fn enter_workdir(spec: &Spec) -> Result<(), Failure> {
+    std::env::set_current_dir(&spec.workdir).step(format_args!("enter {}", spec.workdir.display()))
+}
+
+/// Changes user before anything is made, so that all of it is the caller's. Capabilities stay until set-up is done.
+fn become_user(user: &User) -> rustix::io::Result<()> {
+    let (uid, gid) = (Uid::from_raw(user.uid), Gid::from_raw(user.gid));
+    thread::set_keep_capabilities(true)?;
+    thread::set_thread_groups(&user.groups.iter().copied().map(Gid::from_raw).collect::<Vec<_>>())?;
+    thread::set_thread_res_gid(gid, gid, gid)?;
+    thread::set_thread_res_uid(uid, uid, uid)?;
+    let held = thread::capabilities(None)?;
+    thread::set_capabilities(None, CapabilitySets { effective: held.permitted, ..held })
+}
+
+fn make_namespaces(way: Way) -> Result<(), Failure> {
+    if way == Way::Unprivileged {
+        let (uid, gid) = (geteuid().as_raw(), getegid().as_raw());
+        sys::unshare(UnshareFlags::NEWUSER).step("make a user namespace")?;
+        fs::write("/proc/self/setgroups", "deny")
+            .and_then(|()| fs::write("/proc/self/uid_map", format!("{uid} {uid} 1")))
+            .and_then(|()| fs::write("/proc/self/gid_map", format!("{gid} {gid} 1")))
+            .step("map this user into the user namespace")?;
+    }
+    let namespaces = UnshareFlags::NEWNS | UnshareFlags::NEWPID | UnshareFlags::NEWNET | UnshareFlags::NEWIPC;
+    sys::unshare(namespaces).step("make the mount, PID, network and IPC namespaces")
+}

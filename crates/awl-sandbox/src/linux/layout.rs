@@ -1,0 +1,141 @@
+//! Turns a spec's mounts into the list to apply, in order, with what the host's present state adds to it.
+
+use std::ffi::OsString;
+use std::fs;
+use std::io;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Component, Path, PathBuf};
+
+use super::Step;
+use crate::{Failure, Mount, Spec};
+
+pub(super) struct Layout {
+    pub mounts: Vec<Mount>,
+    /// Where the host's listening sockets would show. A read-only mount does not stop a connection to one.
+    pub sockets: Vec<PathBuf>,
+}
+
+impl Layout {
+    pub(super) fn of(spec: &Spec) -> Result<Self, Failure> {
+        let mount_points = mount_points().step("list the host's mounts")?;
+        let mut mounts = Vec::new();
+        for mount in &spec.mounts {
+            add(&mut mounts, mount.clone(), &mount_points).step(format_args!("mount {}", describe(mount)))?;
+        }
+        let sockets = visible_sockets(&mounts).step("list the host's sockets")?;
+        Ok(Self { mounts: in_order(mounts), sockets })
+    }
+}
+
+pub(super) fn describe(mount: &Mount) -> String {
+    match mount.source() {
+        Some(source) if source != mount.target() => format!("{} at {}", source.display(), mount.target().display()),
+        _ => mount.target().display().to_string(),
+    }
+}
+
+fn add(mounts: &mut Vec<Mount>, mut mount: Mount, mount_points: &[PathBuf]) -> io::Result<()> {
+    let target = mount.target();
+    if !target.is_absolute()
+        || target.parent().is_none()
+        || target.components().any(|part| part == Component::ParentDir)
+    {
+        return Err(io::Error::other("the target must be an absolute path below /, without `..`"));
+    }
+    if let Mount::ReadOnly { source, .. } | Mount::Writable { source, .. } | Mount::CopyOnWrite { source, .. } =
+        &mut mount
+    {
+        *source = source.canonicalize()?;
+    }
+    match mount {
+        // An overlay shows one file system only, so a folder with mounts below it is put together entry by entry.
+        Mount::CopyOnWrite { source, target }
+            if mount_points.iter().any(|point| *point != source && point.starts_with(&source)) =>
+        {
+            mounts.push(Mount::scratch(&target));
+            for entry in fs::read_dir(&source)? {
+                let entry = entry?;
+                let (source, target, kind) = (entry.path(), target.join(entry.file_name()), entry.file_type()?);
+                if kind.is_symlink() {
+                    mounts.push(Mount::Link { target, points_to: source.read_link()? });
+                } else if kind.is_file() {
+                    mounts.push(Mount::ReadOnly { source, target });
+                } else if fs::read_dir(&source).is_ok() {
+                    add(mounts, Mount::CopyOnWrite { source, target }, mount_points)?;
+                }
+            }
+        }
+        mount => mounts.push(mount),
+    }
+    Ok(())
+}
+
+/// Shallow before deep. Entries that change what others show come last, when the links on their way lead where they
+/// will for good; only a hidden folder with something to show inside keeps its place.
+fn in_order(mounts: Vec<Mount>) -> Vec<Mount> {
+    let shows_below = |folder: &Path| {
+        let shown = mounts.iter().filter(|other| !matches!(other, Mount::Hidden { .. } | Mount::Sealed { .. }));
+        shown.map(Mount::target).any(|target| target != folder && target.starts_with(folder))
+    };
+    let round = |mount: &Mount| match mount {
+        Mount::File { .. } => 1,
+        Mount::Hidden { target } if !shows_below(target) => 2,
+        Mount::Sealed { .. } => 3,
+        _ => 0,
+    };
+    let mut ordered = mounts.clone();
+    ordered.sort_by_cached_key(|mount| (round(mount), mount.target().components().count()));
+    ordered
+}
+
+fn mount_points() -> io::Result<Vec<PathBuf>> {
+    let table = fs::read("/proc/self/mounts")?;
+    Ok(table
+        .split(|&byte| byte == b'\n')
+        .filter_map(|line| line.split(|&byte| byte == b' ').nth(1))
+        .map(unescape)
+        .collect())
+}
+
+/// The kernel writes a space, tab, newline or backslash in a path as a backslash and three octal digits.
+fn unescape(field: &[u8]) -> PathBuf {
+    let mut parts = field.split(|&byte| byte == b'\\');
+    let mut path = parts.next().unwrap_or_default().to_vec();
+    for (digits, rest) in parts.filter_map(|part| part.split_at_checked(3)) {
+        path.push(digits.iter().fold(0, |byte, digit| byte << 3 | digit & 7));
+        path.extend(rest);
+    }
+    OsString::from_vec(path).into()
+}
+
+/// Copy-on-write folders need no entry: a socket cannot be reached through an overlay.
+fn visible_sockets(mounts: &[Mount]) -> io::Result<Vec<PathBuf>> {
+    let table = fs::read("/proc/self/net/unix")?;
+    let mut bound: Vec<&[u8]> = table
+        .split(|&byte| byte == b'\n')
+        .filter_map(|line| line.windows(2).position(|pair| pair == b" /").map(|space| &line[space + 1..]))
+        .collect();
+    bound.sort_unstable();
+    bound.dedup();
+    let mut visible = Vec::new();
+    for socket in bound.into_iter().filter_map(|path| fs::canonicalize(OsString::from_vec(path.to_vec())).ok()) {
+        for mount in mounts {
+            if let Mount::ReadOnly { source, target } | Mount::Writable { source, target } = mount
+                && let Ok(rest) = socket.strip_prefix(source)
+            {
+                visible.push(target.components().chain(rest.components()).collect());
+            }
+        }
+    }
+    Ok(visible)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_escaped_mount_points() {
+        assert_eq!(unescape(br"/media/My\040Disk\134x"), Path::new(r"/media/My Disk\x"));
+    }
+}

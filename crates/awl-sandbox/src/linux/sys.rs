@@ -1,0 +1,109 @@
+//! The system calls that rustix does not wrap safely. All of awl's `unsafe` is in this file.
+
+#![expect(unsafe_code, reason = "these calls have no safe wrapper")]
+
+use std::io;
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::ptr;
+
+use rustix::mount::MountAttrFlags;
+use rustix::net::{AddressFamily, SocketType};
+use rustix::process::Pid;
+use rustix::thread::UnshareFlags;
+
+fn check<T: Into<i64> + Copy>(result: T) -> io::Result<T> {
+    if result.into() < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
+}
+
+/// Closes all but the standard streams. Call it before anything is opened.
+pub(super) fn close_inherited_descriptors() -> io::Result<()> {
+    // SAFETY: this is the first thing that the process does, so no value owns any of these descriptors.
+    check(unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0) }).map(drop)
+}
+
+pub(super) fn unshare(namespaces: UnshareFlags) -> io::Result<()> {
+    // SAFETY: the only hazard is a descriptor table that threads no longer share, and that flag is removed.
+    Ok(unsafe { rustix::thread::unshare_unsafe(namespaces - UnshareFlags::FILES) }?)
+}
+
+/// Returns the child's id in the parent, and `None` in the child.
+pub(super) fn fork() -> io::Result<Option<Pid>> {
+    // SAFETY: the process was entered before `main` could start a thread, so the child inherits no held lock.
+    check(unsafe { libc::fork() }).map(Pid::from_raw)
+}
+
+/// Sets attributes on a mount, and with `recursive` on all below it.
+pub(super) fn restrict_mount(mount: BorrowedFd<'_>, attributes: MountAttrFlags, recursive: bool) -> io::Result<()> {
+    let change = libc::mount_attr { attr_set: attributes.bits().into(), attr_clr: 0, propagation: 0, userns_fd: 0 };
+    let flags = libc::AT_EMPTY_PATH | if recursive { libc::AT_RECURSIVE } else { 0 };
+    let size = size_of::<libc::mount_attr>();
+    // SAFETY: the path and the structure outlive the call, and `size` is the structure's.
+    check(unsafe {
+        libc::syscall(libc::SYS_mount_setattr, mount.as_raw_fd(), c"".as_ptr(), flags, &raw const change, size)
+    })
+    .map(drop)
+}
+
+pub(super) fn bring_up_loopback() -> io::Result<()> {
+    let socket = rustix::net::socket(AddressFamily::INET, SocketType::DGRAM, None)?;
+    // SAFETY: the structure holds only integers and pointers, for which zero is valid.
+    let mut request: libc::ifreq = unsafe { std::mem::zeroed() };
+    request.ifr_name[..2].copy_from_slice(&b"lo".map(|byte| byte as libc::c_char));
+    request.ifr_ifru.ifru_flags = (libc::IFF_UP | libc::IFF_LOOPBACK | libc::IFF_RUNNING) as libc::c_short;
+    // SAFETY: this request reads one `ifreq`, which outlives the call.
+    check(unsafe { libc::ioctl(socket.as_fd().as_raw_fd(), libc::SIOCSIFFLAGS as _, &raw const request) }).map(drop)
+}
+
+pub(super) fn install_seccomp(program: &[libc::sock_filter]) -> io::Result<()> {
+    let len = program.len().try_into().map_err(io::Error::other)?;
+    let program = libc::sock_fprog { len, filter: program.as_ptr().cast_mut() };
+    // SAFETY: the kernel copies `len` instructions from `filter`, and writes to neither.
+    check(unsafe { libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, 0, &raw const program) }).map(drop)
+}
+
+/// Makes `signals` the only blocked ones.
+fn block_only(signals: &[libc::c_int]) -> io::Result<libc::sigset_t> {
+    let mut set = MaybeUninit::uninit();
+    // SAFETY: `sigemptyset` initialises the set before anything reads it.
+    unsafe {
+        libc::sigemptyset(set.as_mut_ptr());
+        for &signal in signals {
+            libc::sigaddset(set.as_mut_ptr(), signal);
+        }
+        check(libc::sigprocmask(libc::SIG_SETMASK, set.as_ptr(), ptr::null_mut()))?;
+        Ok(set.assume_init())
+    }
+}
+
+/// A descriptor that becomes readable when a child ends.
+pub(super) fn child_signals() -> io::Result<OwnedFd> {
+    let set = block_only(&[libc::SIGCHLD])?;
+    // SAFETY: the set is initialised, and the new descriptor has no other owner.
+    unsafe {
+        // An inherited SIG_IGN would make the kernel discard exit statuses.
+        libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+        let descriptor = check(libc::signalfd(-1, &raw const set, libc::SFD_CLOEXEC | libc::SFD_NONBLOCK))?;
+        Ok(OwnedFd::from_raw_fd(descriptor))
+    }
+}
+
+/// Starts the command in a new session, which has no terminal to type into, and with no signal blocked.
+pub(super) fn in_new_session(command: &mut Command) {
+    let prepare = || {
+        rustix::process::setsid()?;
+        block_only(&[]).map(drop)
+    };
+    // SAFETY: both calls are safe between fork and exec, and nothing is allocated.
+    unsafe { command.pre_exec(prepare) };
+}
+
+/// Kills every other process in this PID namespace. It does nothing unless called by the namespace's first process.
+pub(super) fn kill_namespace() {
+    if rustix::process::getpid().is_init() {
+        // SAFETY: no memory is involved. It fails only when there is nothing to kill.
+        unsafe { libc::kill(-1, libc::SIGKILL) };
+    }
+}

@@ -1,0 +1,61 @@
+//! Systems other than Linux: the same interface, on types that have no values.
+
+use std::net::{SocketAddr, TcpListener, UdpSocket};
+
+use crate::{Child, Command, Error, Exit, Output, RunLimits, Signal, Spec, Way};
+
+pub fn enter_if_asked() {}
+
+#[derive(Debug)]
+pub enum Sandbox {}
+
+impl Sandbox {
+    pub fn start(_: &Spec) -> Result<Self, Error> {
+        Err(Error::Unsupported)
+    }
+
+    pub fn start_unconfined(_: &Spec) -> Result<Self, Error> {
+        Err(Error::Unsupported)
+    }
+
+    pub fn way(&self) -> Way {
+        match *self {}
+    }
+
+    pub fn listen_tcp(&self, _: SocketAddr) -> Result<TcpListener, Error> {
+        match *self {}
+    }
+
+    pub fn listen_udp(&self, _: SocketAddr) -> Result<UdpSocket, Error> {
+        match *self {}
+    }
+
+    pub fn spawn(&self, _: &Command) -> Result<Child, Error> {
+        match *self {}
+    }
+
+    pub fn run(&self, _: &Command, _: &[u8], _: RunLimits) -> Result<Output, Error> {
+        match *self {}
+    }
+
+    pub fn kill_all(&self) -> Result<(), Error> {
+        match *self {}
+    }
+
+    pub fn stop(&self) {
+        match *self {}
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Process {}
+
+impl Process {
+    pub fn wait(&self) -> Result<Exit, Error> {
+        match *self {}
+    }
+
+    pub fn signal(&self, _: Signal) {
+        match *self {}
+    }
+}
