@@ -1,0 +1,5 @@
+//! Tests of the public interface.
+#![cfg(test)]
+
+mod config;
+mod yaml;
