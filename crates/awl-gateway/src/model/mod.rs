@@ -1,1 +1,179 @@
-//! The model proxy: holds the key and meters what is spent.
+//! The model proxy: it holds the key, passes only known requests, and meters every answer.
+
+mod aliases;
+mod catalog;
+mod federation;
+mod forward;
+mod meter;
+mod refusal;
+mod relay;
+mod request;
+mod route;
+mod sse;
+mod tally;
+#[cfg(test)]
+mod tests;
+mod upstream;
+mod vet;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use awl_policy::engine::{ModelName, Models, Provider};
+use awl_record::Recorder;
+use http::HeaderMap;
+use serde_json::Value;
+use tokio::sync::OnceCell;
+use tokio_util::sync::CancellationToken;
+
+use self::aliases::Aliases;
+use self::catalog::CATALOG;
+pub use self::federation::{Exchange, Federation, Issuer};
+use self::meter::Meter;
+pub use self::meter::{CutOff, Limits, Spend};
+pub use self::route::Protocol;
+pub use self::sse::Events;
+pub use self::upstream::{Key, Upstream};
+pub use self::vet::Hosted;
+use crate::Service;
+
+const LIST_TIMEOUT: Duration = Duration::from_secs(15);
+
+/// How long answers in flight get to report their usage once the agent has gone.
+const CLOSING_TIME: Duration = Duration::from_secs(3);
+
+/// Why the proxy cannot reach a model.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot set up the connection to the model provider: {0}")]
+    Client(String),
+    #[error("the model's key holds a line break or another character that cannot be sent; set the secret again")]
+    BadKey,
+    #[error("{party} gave no token: {reason}")]
+    Federation { party: &'static str, transient: bool, reason: String },
+    #[error("the provider offers no model that `{0}` stands for and that `models` permits; name one in `model`")]
+    Unavailable(String),
+    #[error("the model `{0}` is not permitted by `models.allowed` and `models.blocked`")]
+    NotPermitted(String),
+}
+
+/// All that a proxy enforces.
+#[derive(Debug)]
+pub struct Settings {
+    pub upstream: Upstream,
+    pub models: Models,
+    /// Tried in order when the provider fails to serve the model that was asked for.
+    pub fallbacks: Vec<String>,
+    pub hosted: Hosted,
+    pub limits: Limits,
+    /// Whether the agent is told when it nears a limit.
+    pub warn: bool,
+    /// Whether aliases are matched against the provider's own list, rather than the catalog's.
+    pub live_list: bool,
+}
+
+/// One stage's access to one provider. Clones share the meter.
+#[derive(Clone)]
+pub struct ModelProxy(Arc<Proxy>);
+
+struct Proxy {
+    settings: Settings,
+    client: reqwest::Client,
+    meter: Meter,
+    recorder: Recorder,
+    offered: OnceCell<Option<Vec<String>>>,
+    closed: CancellationToken,
+}
+
+impl ModelProxy {
+    pub fn new(settings: Settings, recorder: Recorder) -> Result<Self, Error> {
+        Ok(Self(Arc::new(Proxy {
+            client: upstream::client_for(&settings.upstream.base)?,
+            meter: Meter::new(settings.limits),
+            settings,
+            recorder,
+            offered: OnceCell::new(),
+            closed: CancellationToken::new(),
+        })))
+    }
+
+    /// The handler to serve inside the sandbox, or to call from the host.
+    pub fn service(&self) -> Service {
+        let proxy = self.0.clone();
+        Service::new(move |request| proxy.clone().answer(request))
+    }
+
+    pub fn provider(&self) -> Provider {
+        self.0.settings.upstream.provider
+    }
+
+    /// Checks that a credential can be had, so that a wrong setting is reported before an engine starts.
+    pub async fn check_key(&self) -> Result<(), Error> {
+        self.0.settings.upstream.headers(&HeaderMap::new()).await.map(drop)
+    }
+
+    /// The model that `name` stands for: itself, unless it is an alias or a pattern.
+    pub async fn resolve(&self, name: &ModelName) -> Result<ModelName, Error> {
+        self.0.resolve(name).await
+    }
+
+    pub fn spend(&self) -> Spend {
+        self.0.meter.spend()
+    }
+
+    /// Waits until a call has been refused for want of budget.
+    pub async fn cut_off(&self) {
+        self.0.meter.cut_off().await;
+    }
+
+    /// Ends all calls and gives the totals. Those that do not finish soon are charged by estimate.
+    pub async fn close(&self) -> Spend {
+        let _ = tokio::time::timeout(CLOSING_TIME, self.0.meter.idle()).await;
+        self.0.closed.cancel();
+        self.0.meter.idle().await;
+        self.spend()
+    }
+}
+
+/// The day on which the built-in prices were read.
+pub fn prices_date() -> &'static str {
+    &CATALOG.date
+}
+
+/// How many tokens a model's context holds, if the catalog knows the model.
+pub fn context_window(model: &str) -> Option<u64> {
+    CATALOG.listed(model).map(|price| price.window)
+}
+
+impl Proxy {
+    async fn resolve(&self, name: &ModelName) -> Result<ModelName, Error> {
+        let (models, provider) = (&self.settings.models, self.settings.upstream.provider);
+        let aliases = Aliases { models, provider };
+        if aliases.needs_list(&name.id) {
+            let live = self.offered.get_or_init(|| self.list()).await;
+            // Without the provider's word, a name that is both an alias and a model is taken as the model.
+            if live.is_some() || models.aliases.contains_key(&name.id) || CATALOG.listed(&name.id).is_none() {
+                let found = aliases.resolve(name, live.as_deref().unwrap_or(CATALOG.offered(provider)));
+                return found.ok_or_else(|| Error::Unavailable(name.id.clone()));
+            }
+        }
+        models.permits(provider, &name.id).then(|| name.clone()).ok_or_else(|| Error::NotPermitted(name.id.clone()))
+    }
+
+    /// The provider's models. A failure here is not reported: the first call will meet it too, and say more.
+    async fn list(&self) -> Option<Vec<String>> {
+        if !self.settings.live_list {
+            return None;
+        }
+        let upstream = &self.settings.upstream;
+        let (headers, _) = upstream.headers(&HeaderMap::new()).await.ok()?;
+        let request = self.client.get(upstream.models_url()).headers(headers).timeout(LIST_TIMEOUT);
+        let list: Value = request.send().await.ok()?.error_for_status().ok()?.json().await.ok()?;
+        let ids: Vec<_> = (list["data"].as_array().or(list["models"].as_array())?.iter())
+            .filter(|model| model["policy"]["state"].as_str().is_none_or(|state| state == "enabled"))
+            .filter_map(|model| model["id"].as_str().or_else(|| model["name"].as_str()?.strip_prefix("models/")))
+            .map(str::to_owned)
+            .collect();
+        (!ids.is_empty()).then_some(ids)
+    }
+}

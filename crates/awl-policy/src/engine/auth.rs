@@ -1,0 +1,120 @@
+//! Keyless access to a model through the job's OIDC identity.
+
+use awl_syntax::{Config, Node, Reader};
+
+use super::Provider;
+
+/// OIDC settings, or the secrets that a defined engine names.
+#[derive(Clone, Debug, PartialEq, Config)]
+pub enum Auth {
+    Secrets(Vec<Binding>),
+    Oidc(Box<Oidc>),
+}
+
+#[derive(Clone, Debug, PartialEq, Config)]
+pub struct Binding {
+    /// What the secret is for.
+    pub role: String,
+    /// The secret's name.
+    #[config(required)]
+    pub secret: String,
+}
+
+/// Who exchanges the identity for a token.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Config)]
+pub enum Issuing {
+    Anthropic,
+    #[config(rename = "openai")]
+    OpenAi,
+    Azure,
+    Gcp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Config)]
+pub enum AzureCloud {
+    Public,
+    #[config(rename = "usgovernment")]
+    UsGovernment,
+    China,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Config)]
+pub enum Kind {
+    GithubOidc,
+}
+
+#[derive(Clone, Debug, PartialEq, Config)]
+#[config(check = check)]
+pub struct Oidc {
+    /// Always `github-oidc`.
+    #[config(required, rename = "type")]
+    pub kind: Kind,
+    /// Who exchanges the identity for a token.
+    #[config(default = Issuing::Azure)]
+    pub provider: Issuing,
+    /// The audience of the identity token. The default is the one that the provider expects.
+    #[config(alias = "oidc-audience")]
+    pub audience: Option<String>,
+    /// Where the exchange is made, if not at the provider's usual address.
+    pub token_url: Option<String>,
+    /// Anthropic: the federation rule.
+    pub federation_rule_id: Option<String>,
+    /// Anthropic: the organisation.
+    pub organization_id: Option<String>,
+    /// Anthropic and OpenAI: the service account.
+    pub service_account_id: Option<String>,
+    /// Anthropic: the workspace, if the rule covers several.
+    pub workspace_id: Option<String>,
+    /// OpenAI: the identity provider.
+    pub identity_provider_id: Option<String>,
+    /// Azure: the tenant.
+    pub azure_tenant_id: Option<String>,
+    /// Azure: the application.
+    pub azure_client_id: Option<String>,
+    /// Azure: the scope of the token.
+    #[config(default = "https://cognitiveservices.azure.com/.default")]
+    pub azure_scope: String,
+    /// Azure: which cloud.
+    #[config(default = AzureCloud::Public)]
+    pub azure_cloud: AzureCloud,
+    /// Google: `projects/NUMBER/locations/global/workloadIdentityPools/POOL/providers/NAME`.
+    pub workload_identity_provider: Option<String>,
+    /// Google: the address of the service account to act as.
+    pub service_account: Option<String>,
+    /// Google: the Vertex AI project. The default is the identity provider's.
+    pub project: Option<String>,
+    /// Google: the Vertex AI region.
+    #[config(default = "us-central1")]
+    pub location: String,
+}
+
+impl Issuing {
+    pub(super) fn serves(self) -> Provider {
+        match self {
+            Self::Anthropic => Provider::Anthropic,
+            Self::OpenAi | Self::Azure => Provider::OpenAi,
+            Self::Gcp => Provider::Google,
+        }
+    }
+}
+
+fn check(oidc: &Oidc, node: &Node, reader: &mut Reader<'_>) {
+    let needed: &[_] = match oidc.provider {
+        Issuing::Anthropic => &[
+            ("federation-rule-id", &oidc.federation_rule_id),
+            ("organization-id", &oidc.organization_id),
+            ("service-account-id", &oidc.service_account_id),
+        ],
+        Issuing::OpenAi => &[
+            ("identity-provider-id", &oidc.identity_provider_id),
+            ("service-account-id", &oidc.service_account_id),
+            ("audience", &oidc.audience),
+        ],
+        Issuing::Azure => &[("azure-tenant-id", &oidc.azure_tenant_id), ("azure-client-id", &oidc.azure_client_id)],
+        Issuing::Gcp => &[("workload-identity-provider", &oidc.workload_identity_provider)],
+    };
+    // In a job that does not call the model, the key is there but its variable is not.
+    for (key, _) in needed.iter().filter(|(key, value)| value.is_none() && node.get(key).is_none()) {
+        reader.invalid(node.span, format_args!("needs `{key}` for this provider")).help(format!("add `{key}`"));
+    }
+}

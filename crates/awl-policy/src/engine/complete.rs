@@ -1,0 +1,178 @@
+//! Turns the `engine` that an author wrote into the one that the Policy holds.
+
+use awl_syntax::{Config, Credential, Diagnostics, Map, Node, Word};
+
+use super::definition::Strategy;
+use super::{Auth, EngineConfig, LanguageServer, Models, Provider, WireApi, check};
+
+pub(super) const JOB_TOKEN: &str = "${{ github.token }}";
+
+/// What the rest of the frontmatter says about the engine.
+#[derive(Clone, Debug, Default)]
+pub struct Surroundings {
+    /// The top-level `model`.
+    pub model: Option<String>,
+    /// The top-level `models`.
+    pub models: Models,
+    /// The top-level `lsp`.
+    pub lsp: Map<LanguageServer>,
+    /// Whether `permissions` has `copilot-requests: write`.
+    pub copilot_requests: bool,
+    /// Whether `tools.web-search` is on.
+    pub web_search: bool,
+    /// Whether this is detection's own engine, which takes no default model from the agent's variables.
+    pub for_detection: bool,
+}
+
+impl EngineConfig {
+    /// For the compiler, once: settles the provider, the model and the key, takes every secret out of `env`, and
+    /// reports what cannot work. `written` is the `engine` node, if there is one.
+    pub fn complete(&mut self, around: Surroundings, written: Option<&Node>, diagnostics: &mut Diagnostics) {
+        let null = Node::null();
+        let written = written.unwrap_or(&null);
+        self.model = self.model.take().or(around.model);
+        (self.models, self.lsp) = (around.models, around.lsp);
+        check::written(written, diagnostics);
+        self.fold_definition();
+        self.id = Some(self.id().to_owned());
+
+        self.take_own_provider();
+        let provider = self.choose_provider();
+        self.model_provider = (provider != self.profile().providers[0]).then_some(provider);
+        self.take_access(provider, around.copilot_requests);
+        self.default_models(around.for_detection);
+        check::completed(self, around.web_search, written, diagnostics);
+        self.env.retain(|_, value| !holds_secret(value));
+    }
+
+    fn fold_definition(&mut self) {
+        let definition = std::mem::take(&mut self.definition);
+        let (runtime, version) = definition.runtime.map(|runtime| (runtime.id, runtime.version)).unzip();
+        self.id = runtime.or(definition.runtime_id).or(self.id.take());
+        self.version = self.version.take().or(version.flatten());
+        let provider = definition.provider.unwrap_or_default();
+        let offered = definition.offered.unwrap_or_default();
+        self.model = self.model.take().or(provider.model).or(offered.default);
+        if self.models.allowed.is_empty() {
+            self.models.allowed = offered.supported;
+        }
+        let named = self.model.as_deref().and_then(Provider::split).is_some();
+        self.model_provider = self.model_provider.or(provider.id.filter(|_| !named));
+        let bearer = (provider.auth.strategy == Some(Strategy::Bearer)).then(|| "authorization".to_owned());
+        self.key_header = self.key_header.take().or(provider.auth.header_name).or(bearer);
+        let bound = match self.auth.take_if(|auth| matches!(auth, Auth::Secrets(_))) {
+            Some(Auth::Secrets(bindings)) if !named => bindings.into_iter().find(|binding| binding.role == "api-key"),
+            _ => None,
+        };
+        let secret = provider.auth.secret.or(bound.map(|binding| binding.secret));
+        self.key = self.key.take().or(secret.map(|name| Credential::new(format!("${{{{ secrets.{name} }}}}"))));
+        (self.harness.watchdog_timeout, self.harness.script) = (None, None);
+        if let Some(mcp) = self.mcp.get_mut() {
+            mcp.session_timeout = None;
+        }
+        if let Some(behaviors) = &mut self.behaviors {
+            (behaviors.log_parser, behaviors.capabilities, behaviors.plugins) = (None, None, None);
+        }
+    }
+
+    fn take(&mut self, variables: &[&str]) -> Option<String> {
+        let taken: Vec<_> = variables.iter().filter_map(|name| self.env.shift_remove(*name)).collect();
+        taken.into_iter().next().map(|value| value.trim().to_owned())
+    }
+
+    /// Copilot's variables for a provider of the user's own.
+    fn take_own_provider(&mut self) {
+        let Some(url) = self.take(&["COPILOT_PROVIDER_BASE_URL"]) else { return };
+        let kind = self.take(&["COPILOT_PROVIDER_TYPE"]).unwrap_or_default();
+        self.model_provider = Some(if kind == "anthropic" { Provider::Anthropic } else { Provider::OpenAi });
+        let version = self.take(&["COPILOT_PROVIDER_AZURE_API_VERSION"]);
+        self.url = Some(Credential::new(version.map_or(url.clone(), |version| format!("{url}?api-version={version}"))));
+        let (bearer, key) = (self.take(&["COPILOT_PROVIDER_BEARER_TOKEN"]), self.take(&["COPILOT_PROVIDER_API_KEY"]));
+        if bearer.is_some() {
+            self.key_header = Some("authorization".into());
+        } else if kind == "azure" {
+            self.key_header = Some("api-key".into());
+        }
+        // An empty key stands for none: the secret for another provider must not go to this address.
+        self.key = self.key.take().or(Some(Credential::new(bearer.or(key).unwrap_or_default())));
+        self.headers = self.headers.take().or(self.take(&["COPILOT_PROVIDER_HEADERS"]).map(Credential::new));
+        let wire = self.take(&["COPILOT_PROVIDER_WIRE_API"]).and_then(|wire| WireApi::try_from_node(&wire.into()).ok());
+        self.wire_api = self.wire_api.or(wire).or(Some(WireApi::Completions));
+        let sent = self.take(&["COPILOT_PROVIDER_WIRE_MODEL", "COPILOT_MODEL"]);
+        self.model = sent.or(self.model.take()).or(self.env.get("COPILOT_PROVIDER_MODEL_ID").cloned());
+    }
+
+    fn choose_provider(&self) -> Provider {
+        let profile = self.profile();
+        let speaks_all = profile.providers.len() == Provider::ALL.len();
+        let has = |variables: &[&str]| variables.iter().any(|name| self.env.contains_key(*name));
+        let by = |variables: fn(Provider) -> &'static [&'static str]| {
+            profile.providers.iter().copied().find(|provider| speaks_all && has(variables(*provider)))
+        };
+        let model = self.model.as_deref().unwrap_or_default();
+        let prefix = Provider::split(model).map(|(provider, _)| provider);
+        let family = [("gpt-", Provider::OpenAi), ("gemini-", Provider::Google)]
+            .into_iter()
+            .find_map(|(start, provider)| (profile.id == "builtin" && model.starts_with(start)).then_some(provider));
+        self.model_provider
+            .or(by(Provider::url_variables))
+            .or(self.oidc().map(|oidc| oidc.provider.serves()))
+            .or(prefix.filter(|provider| speaks_all || *provider == Provider::Copilot))
+            .or(by(Provider::key_variables))
+            .or(family)
+            .unwrap_or(profile.providers[0])
+    }
+
+    fn take_access(&mut self, provider: Provider, copilot_requests: bool) {
+        let url = self.take(provider.url_variables()).map(Credential::new);
+        self.url = self.url.take().or(url);
+        let mut key = self.take(provider.key_variables());
+        if provider == Provider::Anthropic {
+            if let Some(token) = self.take(&["ANTHROPIC_AUTH_TOKEN"]) {
+                (key, self.key_header) = (Some(token), Some("authorization".into()));
+            }
+            let headers = self.take(&["ANTHROPIC_CUSTOM_HEADERS"]).map(Credential::new);
+            self.headers = self.headers.take().or(headers);
+        }
+        if provider == Provider::Copilot && copilot_requests {
+            self.key = Some(Credential::new(JOB_TOKEN));
+        } else if self.oidc().is_none() {
+            let usual: Vec<_> = provider.key_variables().iter().map(|name| format!("secrets.{name}")).collect();
+            let key = key.unwrap_or_else(|| format!("${{{{ {} }}}}", usual.join(" || ")));
+            self.key.get_or_insert_with(|| Credential::new(key));
+        }
+    }
+
+    fn default_models(&mut self, for_detection: bool) {
+        let own = match self.id() {
+            "claude" => self.take(&["ANTHROPIC_MODEL"]),
+            "copilot" => self.take(&["COPILOT_MODEL"]),
+            _ => None,
+        };
+        self.model = self.model.take().or(own);
+        if self.behaviors.is_some() || self.url.is_some() {
+            return;
+        }
+        let engine = self.id().to_uppercase();
+        let detection = format!("${{{{ vars.GH_AW_MODEL_DETECTION_{engine} || vars.GH_AW_DEFAULT_DETECTION_MODEL }}}}");
+        if for_detection {
+            self.model.get_or_insert(detection);
+            return;
+        }
+        self.detection_model = Some(detection);
+        if self.model.is_none() && !self.model_routing.is_on() {
+            self.model =
+                Some(format!("${{{{ vars.GH_AW_MODEL_AGENT_{engine} || vars.GH_AW_DEFAULT_MODEL_{engine} }}}}"));
+        }
+    }
+}
+
+/// Whether an expression in `text` reads a secret or the job's token.
+pub(super) fn holds_secret(text: &str) -> bool {
+    text.split("${{").skip(1).any(|expression| {
+        let expression = expression.to_ascii_lowercase().replace([' ', '\n', '\t'], "");
+        let mut names = expression.split(|letter: char| !letter.is_ascii_alphanumeric() && !"_-.".contains(letter));
+        expression.contains("github['token']")
+            || names.any(|name| name == "secrets" || name.starts_with("secrets.") || name == "github.token")
+    })
+}

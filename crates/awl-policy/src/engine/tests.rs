@@ -1,0 +1,107 @@
+use awl_syntax::{Config, Diagnostics, Node, emit};
+use serde_json::{Value, json};
+
+use super::*;
+
+/// The engine as the Policy holds it, and the ids of what was reported.
+fn complete(written: Value, around: Surroundings) -> (EngineConfig, Vec<&'static str>) {
+    let (node, mut diagnostics) = (Node::from_json(&written), Diagnostics::default());
+    let mut engine = EngineConfig::from_node(&node, &mut diagnostics).unwrap();
+    engine.complete(around, Some(&node), &mut diagnostics);
+    (engine, diagnostics.iter().map(|diagnostic| diagnostic.id).collect())
+}
+
+fn access(written: Value) -> (Provider, String) {
+    let (engine, reported) = complete(written, Surroundings::default());
+    assert_eq!(reported, [""; 0]);
+    (engine.provider(), engine.key.as_ref().and_then(Credential::expose).unwrap_or_default().to_owned())
+}
+
+#[test]
+fn each_engine_has_its_usual_secret() {
+    for (written, provider, key) in [
+        (json!(null), Provider::Copilot, "secrets.COPILOT_GITHUB_TOKEN"),
+        (json!("claude"), Provider::Anthropic, "secrets.ANTHROPIC_API_KEY"),
+        (json!("codex"), Provider::OpenAi, "secrets.CODEX_API_KEY || secrets.OPENAI_API_KEY"),
+        (json!("gemini"), Provider::Google, "secrets.GEMINI_API_KEY"),
+        (json!({"id": "codex", "model": "copilot/gpt-5.5"}), Provider::Copilot, "secrets.COPILOT_GITHUB_TOKEN"),
+        (json!({"id": "pi", "model": "anthropic/claude-opus-5"}), Provider::Anthropic, "secrets.ANTHROPIC_API_KEY"),
+        (json!({"id": "copilot", "model": "openai/gpt-5.5"}), Provider::Copilot, "secrets.COPILOT_GITHUB_TOKEN"),
+        (json!({"runtime": {"id": "codex"}, "provider": {"auth": {"secret": "K"}}}), Provider::OpenAi, "secrets.K"),
+    ] {
+        assert_eq!(access(written), (provider, format!("${{{{ {key} }}}}")));
+    }
+}
+
+#[test]
+fn a_provider_of_ones_own_gets_no_other_secret() {
+    let env = json!({"COPILOT_PROVIDER_BASE_URL": "http://localhost:11434/v1", "COPILOT_MODEL": "m"});
+    assert_eq!(access(json!({"env": env})), (Provider::OpenAi, String::new()));
+}
+
+#[test]
+fn no_secret_stays_among_the_engines_variables() {
+    let env = json!({
+        "ANTHROPIC_API_KEY": "${{ secrets.ROUTER }}",
+        "ANTHROPIC_BASE_URL": "https://example.com/api",
+        "OTHER": "x ${{ toJSON(SECRETS) }}",
+        "TOKEN": "${{ github [ 'token' ] }}",
+        "KEPT": "${{ vars.my_secrets }}",
+    });
+    let (engine, reported) = complete(json!({"id": "claude", "env": env}), Surroundings::default());
+    assert_eq!(engine.key, Some(Credential::new("${{ secrets.ROUTER }}")));
+    assert_eq!(engine.url, Some(Credential::new("https://example.com/api")));
+    assert_eq!(engine.env.keys().collect::<Vec<_>>(), ["KEPT"]);
+    assert_eq!(reported, ["engine-secret"; 2]);
+}
+
+#[test]
+fn permissions_follow_the_credential() {
+    let scopes = |written, copilot_requests| {
+        let (engine, _) = complete(written, Surroundings { copilot_requests, ..Surroundings::default() });
+        engine.permissions().iter().map(|(scope, _)| scope.to_string()).collect::<Vec<_>>()
+    };
+    assert_eq!(scopes(json!("copilot"), true), ["copilot-requests"]);
+    assert_eq!(scopes(json!("copilot"), false), [""; 0]);
+    assert_eq!(scopes(json!("claude"), true), [""; 0]);
+    let auth = json!({"type": "github-oidc", "provider": "gcp", "workload-identity-provider": "projects/1/x"});
+    assert_eq!(scopes(json!({"id": "gemini", "auth": auth}), false), ["id-token"]);
+}
+
+#[test]
+fn no_setting_is_ignored() {
+    for (written, id) in [
+        (json!("claud"), "unknown-engine"),
+        (json!({"id": "builtin", "args": ["-v"]}), "unsupported"),
+        (json!({"id": "claude", "max-continuations": 3}), "unsupported"),
+        (json!({"harness": "mine.js"}), "unsupported"),
+        (json!({"token-weights": {}}), "no-effect"),
+        (json!({"id": "gemini", "model": "copilot/x"}), "engine-provider"),
+        (json!({"args": ["${{ secrets.KEY }}"]}), "engine-secret"),
+        (json!({"id": "claude", "auth": {"type": "github-oidc", "provider": "gcp"}}), "invalid-value"),
+    ] {
+        let (_, reported) = complete(written.clone(), Surroundings::default());
+        assert_eq!(reported.first(), Some(&id), "{written}");
+    }
+}
+
+#[test]
+fn the_policy_keeps_what_a_run_needs() {
+    let models = json!({"blocked": ["*opus*"], "fast": ["haiku"],
+        "providers": {"anthropic": {"models": {"M-3": {"cost": {"input": "1.2e-6", "output": 4.8e-6}}}}}});
+    let around = Surroundings { models: Models::from_json(&models).unwrap(), ..Surroundings::default() };
+    let (engine, _) = complete(json!({"id": "builtin", "url": "http://localhost:8080", "key": "none"}), around);
+    let read = EngineConfig::try_from_node(&engine.write()).unwrap();
+    assert_eq!(emit(&read.write()), emit(&engine.write()));
+    assert_eq!(read.models.cost("m.3").unwrap().input, 1.2e-6);
+}
+
+#[test]
+fn patterns_ignore_case_and_the_spelling_of_versions() {
+    let models =
+        Models::from_json(&json!({"allowed": ["Claude-*", "copilot/gpt-5.5"], "blocked": ["*opus*"]})).unwrap();
+    let permitted = |provider, model| models.permits(provider, model);
+    assert!(permitted(Provider::Anthropic, "anthropic/claude-haiku-4.5") && permitted(Provider::Copilot, "GPT-5-5"));
+    assert!(!permitted(Provider::Copilot, "claude-opus-5") && !permitted(Provider::OpenAi, "gpt-5.5"));
+    assert!(!permitted(Provider::Copilot, "gpt-5.5-pro"));
+}
