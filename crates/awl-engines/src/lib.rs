@@ -1,1 +1,58 @@
-//! Agent programs: install, launch and read their events.
+//! The agent programs: how each is installed and started, and how its events are read.
+//!
+//! To add an engine, implement [`Engine`] in a file of its own, name it in `ENGINES`, and give it a row in
+//! `awl_policy::engine::PROFILES`, which tells the compiler what it takes.
+
+mod builtin;
+mod claude;
+mod cli;
+pub mod client;
+mod install;
+mod instructions;
+mod session;
+pub mod tools;
+mod transcript;
+
+use awl_gateway::model::Protocol;
+use awl_policy::BoxFuture;
+use awl_policy::engine::EngineConfig;
+use awl_policy::tools::ShellAccess;
+
+pub use crate::install::{InstallError, Installed, Package};
+pub use crate::instructions::{Instructions, Skill, SubAgent};
+pub use crate::session::{Access, Failure, LazySandbox, Session};
+pub use crate::transcript::Transcript;
+
+const ENGINES: &[&dyn Engine] = &[&builtin::Builtin, &claude::Claude];
+
+/// A program that works on a prompt by calling a model and tools.
+pub trait Engine: Sync {
+    fn id(&self) -> &'static str;
+
+    /// The npm package to install, if it needs one.
+    fn package(&self, config: &EngineConfig) -> Option<Package>;
+
+    /// Whether it runs in the sandbox, and so reaches the model and the tools over HTTP.
+    fn is_program(&self) -> bool {
+        true
+    }
+
+    /// The protocol that it speaks whatever the model, if it has only one.
+    fn protocol(&self) -> Option<Protocol> {
+        None
+    }
+
+    /// Which of awl's own tools it needs beside its own. No engine's list of commands can be relied on, so where the
+    /// workflow has a list, each gets awl's shell.
+    fn borrows(&self, access: &Access) -> tools::Borrowed {
+        tools::Borrowed { shell: matches!(access.shell, ShellAccess::Only(_)), read: false, edit: false }
+    }
+
+    /// Works until the agent is done. The caller enforces the limits by dropping the future.
+    fn run<'a>(&'a self, session: &'a Session<'a>) -> BoxFuture<'a, Result<(), Failure>>;
+}
+
+/// The engine that `config` names or defines.
+pub fn find(config: &EngineConfig) -> Option<&'static dyn Engine> {
+    ENGINES.iter().copied().find(|engine| engine.id() == config.profile().id)
+}

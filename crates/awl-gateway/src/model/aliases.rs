@@ -13,6 +13,7 @@ const NOT_FOR_CHAT: [&str; 8] = ["embed", "image", "audio", "tts", "realtime", "
 pub(super) struct Aliases<'a> {
     pub(super) models: &'a Models,
     pub(super) provider: Provider,
+    pub(super) family: &'a str,
 }
 
 impl<'a> Aliases<'a> {
@@ -32,7 +33,10 @@ impl<'a> Aliases<'a> {
     fn search(&self, name: &ModelName, offered: &[String], path: &mut Vec<String>) -> Option<ModelName> {
         let matching = offered.iter().filter(|id| {
             let for_chat = NOT_FOR_CHAT.iter().all(|kind| name.id.contains(kind) || !id.contains(kind));
-            for_chat && self.provider.matches(&name.id, id) && self.models.permits(self.provider, id)
+            for_chat
+                && id.starts_with(self.family)
+                && self.provider.matches(&name.id, id)
+                && self.models.permits(self.provider, id)
         });
         // A real model beats an alias of the same name.
         if let Some(id) = matching.max_by_key(|id| recency(id)) {
@@ -65,7 +69,9 @@ mod tests {
 
     fn resolve(models: &Models, provider: Provider, name: &str, offered: &[&str]) -> Option<String> {
         let offered: Vec<_> = offered.iter().map(ToString::to_string).collect();
-        Aliases { models, provider }.resolve(&ModelName::parse(name), &offered).map(|found| found.to_string())
+        Aliases { models, provider, family: "" }
+            .resolve(&ModelName::parse(name), &offered)
+            .map(|found| found.to_string())
     }
 
     #[test]
@@ -97,7 +103,7 @@ mod tests {
     fn the_defaults_resolve_for_every_provider() {
         for provider in [Provider::Anthropic, Provider::OpenAi, Provider::Google, Provider::Copilot] {
             for name in ["agent", "detection", "largest"] {
-                let aliases = Aliases { models: &Models::default(), provider };
+                let aliases = Aliases { models: &Models::default(), provider, family: "" };
                 assert!(aliases.resolve(&ModelName::parse(name), CATALOG.offered(provider)).is_some(), "{name}");
             }
         }

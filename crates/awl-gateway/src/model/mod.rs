@@ -21,6 +21,7 @@ use std::time::Duration;
 
 use awl_policy::engine::{ModelName, Models, Provider};
 use awl_record::Recorder;
+use awl_record::events::engine::Usage;
 use http::HeaderMap;
 use serde_json::Value;
 use tokio::sync::OnceCell;
@@ -64,6 +65,8 @@ pub struct Settings {
     pub models: Models,
     /// Tried in order when the provider fails to serve the model that was asked for.
     pub fallbacks: Vec<String>,
+    /// What the names of the models that the engine can use start with. Aliases stand only for those.
+    pub family: &'static str,
     pub hosted: Hosted,
     pub limits: Limits,
     /// Whether the agent is told when it nears a limit.
@@ -117,6 +120,11 @@ impl ModelProxy {
         self.0.resolve(name).await
     }
 
+    /// The credits that `usage` would cost on `model`.
+    pub fn quote(&self, model: &str, usage: &Usage) -> f64 {
+        CATALOG.price(model, &self.0.settings.models).credits(usage)
+    }
+
     pub fn spend(&self) -> Spend {
         self.0.meter.spend()
     }
@@ -148,7 +156,7 @@ pub fn context_window(model: &str) -> Option<u64> {
 impl Proxy {
     async fn resolve(&self, name: &ModelName) -> Result<ModelName, Error> {
         let (models, provider) = (&self.settings.models, self.settings.upstream.provider);
-        let aliases = Aliases { models, provider };
+        let aliases = Aliases { models, provider, family: self.settings.family };
         if aliases.needs_list(&name.id) {
             let live = self.offered.get_or_init(|| self.list()).await;
             // Without the provider's word, a name that is both an alias and a model is taken as the model.

@@ -69,6 +69,7 @@ impl Rig {
             upstream: Upstream { provider: Provider::Anthropic, base, key, headers: HeaderMap::new() },
             models: Models::default(),
             fallbacks: Vec::new(),
+            family: "",
             hosted: Hosted::default(),
             limits: Limits::default(),
             warn: true,

@@ -126,6 +126,7 @@ impl EngineConfig {
     fn take_access(&mut self, provider: Provider, copilot_requests: bool) {
         let url = self.take(provider.url_variables()).map(Credential::new);
         self.url = self.url.take().or(url);
+        self.own_endpoint = self.url.as_ref().is_some_and(Credential::is_computed);
         let mut key = self.take(provider.key_variables());
         if provider == Provider::Anthropic {
             if let Some(token) = self.take(&["ANTHROPIC_AUTH_TOKEN"]) {

@@ -87,6 +87,9 @@ pub struct EngineConfig {
     /// The top-level `models`.
     #[config(hidden, rename = "model-rules")]
     pub models: Models,
+    /// Set when `url` is an expression, so that an empty value is not mistaken for none.
+    #[config(hidden)]
+    pub own_endpoint: bool,
     /// The top-level `lsp`.
     #[config(hidden)]
     pub lsp: Map<LanguageServer>,
@@ -221,6 +224,7 @@ impl EngineConfig {
                 model: self.model.clone(),
                 model_provider: Some(self.provider()),
                 url: self.url.clone(),
+                own_endpoint: self.own_endpoint,
                 api_target: self.api_target.clone(),
                 key: self.key.clone(),
                 key_header: self.key_header.clone(),
@@ -228,6 +232,7 @@ impl EngineConfig {
                 wire_api: self.wire_api,
                 auth: self.auth.clone(),
                 fallback_models: self.fallback_models.clone(),
+                model_routing: self.model_routing.clone(),
                 detection_model: self.detection_model.clone(),
                 ..other
             };

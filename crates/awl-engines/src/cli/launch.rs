@@ -1,0 +1,113 @@
+//! An engine's command line, variables and settings files.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use awl_sandbox::Command;
+use serde_json::Value;
+
+use crate::{Session, SubAgent};
+
+/// The name under which engines are given the tools' MCP endpoint.
+pub(crate) const SERVER: &str = "awl";
+
+/// What engines are given for a key. The proxy puts the real one in its place.
+pub(crate) const PLACEHOLDER_KEY: &str = "held-by-the-awl-gateway";
+
+/// Longer than any job: the gateway enforces each tool's own limit, and an engine must not give up before it.
+pub(crate) const TOOL_TIMEOUT: Duration = Duration::from_secs(6 * 60 * 60);
+
+#[derive(Debug, Default)]
+pub(crate) struct Launch {
+    /// For an engine that is neither installed nor named by `engine.command`.
+    pub(crate) program: Option<String>,
+    args: Vec<String>,
+    /// What follows `engine.args`.
+    pub(crate) last_args: Vec<String>,
+    /// Set unless `engine.env` sets them.
+    defaults: Vec<(String, String)>,
+    env: Vec<(String, String)>,
+    files: Vec<(PathBuf, Vec<u8>)>,
+    home: PathBuf,
+    pub(crate) input: String,
+}
+
+impl Launch {
+    /// A launch that gets the prompt on standard input.
+    pub(crate) fn new(session: &Session<'_>) -> Self {
+        Self { home: session.home.clone(), input: session.prompt.to_owned(), ..Self::default() }
+    }
+
+    pub(crate) fn args<T: AsRef<str>>(&mut self, args: impl IntoIterator<Item = T>) -> &mut Self {
+        self.args.extend(args.into_iter().map(|arg| arg.as_ref().to_owned()));
+        self
+    }
+
+    /// Adds `name value` if there is a value.
+    pub(crate) fn option(&mut self, name: &str, value: Option<impl AsRef<str>>) -> &mut Self {
+        self.args(value.iter().flat_map(|value| [name, value.as_ref()]))
+    }
+
+    pub(crate) fn env(&mut self, name: &str, value: impl ToString) -> &mut Self {
+        self.env.push((name.into(), value.to_string()));
+        self
+    }
+
+    pub(crate) fn default_env(&mut self, name: &str, value: impl ToString) -> &mut Self {
+        self.defaults.push((name.into(), value.to_string()));
+        self
+    }
+
+    /// Writes a file, by its path from the engine's home, and gives its whole path.
+    pub(crate) fn file(&mut self, path: impl AsRef<Path>, contents: impl Into<Vec<u8>>) -> String {
+        let path = self.home.join(path);
+        self.files.push((path.clone(), contents.into()));
+        path.display().to_string()
+    }
+
+    pub(crate) fn json(&mut self, path: impl AsRef<Path>, contents: &Value) -> String {
+        self.file(path, contents.to_string())
+    }
+
+    /// Puts each skill in a folder of its own under `folder`.
+    pub(crate) fn skills(&mut self, folder: &str, session: &Session<'_>) {
+        for skill in &session.instructions.skills {
+            for (path, contents) in &skill.files {
+                self.file(format!("{folder}/{}/{path}", skill.name), contents.clone());
+            }
+        }
+    }
+
+    /// Writes each sub-agent as Markdown with frontmatter. Nothing else of the repository's file is kept, since its
+    /// frontmatter could start hooks and servers.
+    pub(crate) fn agents(&mut self, folder: &str, extension: &str, session: &Session<'_>) {
+        for SubAgent { name, description, model, prompt } in &session.instructions.agents {
+            let fields = [("name", Some(name)), ("description", Some(description)), ("model", model.as_ref())];
+            let fields = fields
+                .into_iter()
+                .filter_map(|(key, value)| Some(format!("{key}: {}\n", Value::from(value?.as_str()))));
+            self.file(
+                format!("{folder}/{name}{extension}"),
+                format!("---\n{}---\n{prompt}", fields.collect::<String>()),
+            );
+        }
+    }
+
+    /// Writes the files, and gives the command with its standard input.
+    pub(super) async fn prepare(self, session: &Session<'_>) -> Result<(Command, String), String> {
+        for (path, contents) in self.files {
+            session.sandbox.write(&path, contents).await?;
+        }
+        let config = session.config;
+        // The author's command may have arguments, or be a variable, as it could in a step.
+        let command = match (&config.command, &session.installed) {
+            (Some(command), _) => {
+                Command::new("bash").args(["-c", &format!("exec {} \"$@\"", command.trim()), config.id()])
+            }
+            (None, Some(installed)) => Command::new(&installed.program),
+            (None, None) => Command::new(self.program.as_deref().unwrap_or(config.id())),
+        };
+        let command = command.args(self.args).args(&config.args).args(self.last_args).current_dir(&session.workdir);
+        Ok((command.envs(self.defaults).envs(config.env.clone()).envs(self.env), self.input))
+    }
+}

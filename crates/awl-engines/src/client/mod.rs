@@ -1,0 +1,251 @@
+//! awl's own calls to a model, through the proxy, in any of the four protocols.
+
+mod chat;
+mod gemini;
+mod messages;
+mod responses;
+
+use std::time::Duration;
+
+use awl_gateway::Service;
+use awl_gateway::model::{Events, Protocol, context_window};
+use awl_policy::engine::{ModelName, Provider};
+use awl_policy::{Reply, Tool};
+use futures_util::StreamExt;
+use http::StatusCode;
+use serde_json::Value;
+
+use crate::Failure;
+
+const PAUSES: [u64; 5] = [1, 2, 4, 10, 30];
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+
+/// Far more than the longest output of any model, with the framing of each token.
+const ANSWER_LIMIT: usize = 64 << 20;
+
+/// Assumed for a model that the catalog does not know.
+const USUAL_WINDOW: u64 = 128_000;
+
+/// A model behind a proxy.
+#[derive(Clone, Debug)]
+pub struct Client {
+    pub proxy: Service,
+    pub provider: Provider,
+    pub protocol: Protocol,
+    pub name: ModelName,
+    /// The unit of the pauses between attempts.
+    pub patience: Duration,
+}
+
+/// All that a model is shown.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Conversation {
+    pub(crate) system: String,
+    pub(crate) tools: Vec<Tool>,
+    pub(crate) turns: Vec<Turn>,
+    /// Whether the model must answer by calling a tool.
+    pub(crate) must_call: bool,
+    pub(crate) max_output: u64,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Turn {
+    User(String),
+    /// As the provider wrote it, since signed reasoning must go back unchanged.
+    Model(Vec<Value>),
+    Results(Vec<(Call, Reply)>),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Call {
+    pub(crate) id: String,
+    pub(crate) name: String,
+    /// Text, if the model's arguments were not JSON.
+    pub(crate) arguments: Value,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Answer {
+    pub(crate) text: String,
+    pub(crate) calls: Vec<Call>,
+    pub(crate) native: Vec<Value>,
+    pub(crate) end: End,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) enum End {
+    /// The stream ended before the provider said why.
+    #[default]
+    Broken,
+    Complete,
+    OutOfRoom,
+    Declined(String),
+}
+
+/// One protocol: how to ask, and how to put its events together.
+struct Dialect {
+    request: fn(&ModelName, &Conversation) -> (String, Value),
+    read: fn(Vec<Value>) -> Answer,
+}
+
+/// Why a model gave no usable answer.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the model's provider answered {status}: {message}")]
+    Status { status: StatusCode, message: String, retry_after: Option<Duration> },
+    #[error("the model's answer broke off: {0}")]
+    Broken(String),
+    #[error("the model declined to answer ({0})")]
+    Declined(String),
+    #[error("the model did not answer by calling `{0}` once")]
+    NoCall(String),
+}
+
+impl Error {
+    pub fn is_transient(&self) -> bool {
+        match self {
+            // OpenAI answers 429 for an empty account too.
+            Self::Status { status, message, .. } => {
+                (status.is_server_error() || matches!(status.as_u16(), 408 | 429)) && !message.contains("current quota")
+            }
+            Self::Broken(_) => true,
+            Self::Declined(_) | Self::NoCall(_) => false,
+        }
+    }
+
+    /// Whether the request was too long for the model's context.
+    pub fn is_overflow(&self) -> bool {
+        let (Self::Status { message, .. } | Self::Broken(message)) = self else { return false };
+        let signs = ["context", "too long", "too many tokens", "token count", "too large", "is larger than"];
+        signs.iter().any(|sign| message.to_ascii_lowercase().contains(sign))
+    }
+}
+
+impl From<Error> for Failure {
+    /// The client has already tried again where that could help.
+    fn from(error: Error) -> Self {
+        Self::lasting(error)
+    }
+}
+
+/// One question, to be answered in the shape of a schema.
+#[derive(Clone, Copy, Debug)]
+pub struct Question<'a> {
+    pub system: &'a str,
+    pub input: &'a str,
+    /// The name and description of the one tool that the model is offered. Nothing runs when it is called.
+    pub name: &'a str,
+    pub description: &'a str,
+    pub schema: &'a Value,
+}
+
+impl Client {
+    /// How many tokens the model's context holds.
+    pub fn window(&self) -> u64 {
+        context_window(&self.name.id).unwrap_or(USUAL_WINDOW)
+    }
+
+    /// A limit on output that the model is sure to accept.
+    pub(crate) fn max_output(&self) -> u64 {
+        if context_window(&self.name.id).is_some_and(|window| window >= 200_000) { 32_000 } else { 8192 }
+    }
+
+    /// Asks once, with no tools that do anything, and gives the arguments of the model's call.
+    pub async fn ask(&self, question: Question<'_>) -> Result<Value, Error> {
+        let Question { system, input, name, description, schema } = question;
+        let mut conversation = Conversation {
+            system: system.to_owned(),
+            tools: vec![Tool { name: name.into(), description: description.into(), schema: schema.clone() }],
+            turns: vec![Turn::User(input.to_owned())],
+            must_call: true,
+            max_output: 8192,
+        };
+        let answer = match self.complete(&conversation).await {
+            // Models that always reason cannot be made to call a tool, only asked to.
+            Err(Error::Status { status: StatusCode::BAD_REQUEST, message, .. }) if message.contains("tool_choice") => {
+                conversation.must_call = false;
+                conversation.system += &format!("\n\nAnswer only by calling `{name}`.");
+                self.complete(&conversation).await?
+            }
+            answer => answer?,
+        };
+        match <[Call; 1]>::try_from(answer.calls) {
+            Ok([call]) if call.name == name && call.arguments.is_object() && answer.end == End::Complete => {
+                Ok(call.arguments)
+            }
+            _ => Err(Error::NoCall(name.to_owned())),
+        }
+    }
+
+    /// Gets the model's next turn, trying again after faults that pass.
+    pub(crate) async fn complete(&self, conversation: &Conversation) -> Result<Answer, Error> {
+        let dialect = match self.protocol {
+            Protocol::Messages => messages::DIALECT,
+            Protocol::Responses => responses::DIALECT,
+            Protocol::Chat => chat::DIALECT,
+            Protocol::Gemini => gemini::DIALECT,
+        };
+        let (path, body) = (dialect.request)(&self.name, conversation);
+        let body = body.to_string();
+        let mut pauses = PAUSES.into_iter();
+        loop {
+            let error = match self.send(&path, &body).await.map(dialect.read) {
+                Ok(Answer { end: End::Broken, .. }) => Error::Broken("the stream ended early".into()),
+                Ok(Answer { end: End::Declined(reason), .. }) => Error::Declined(reason),
+                Ok(answer) => return Ok(answer),
+                Err(error) => error,
+            };
+            let Some(pause) = pauses.next().filter(|_| error.is_transient() && !error.is_overflow()) else {
+                return Err(error);
+            };
+            let asked = if let Error::Status { retry_after, .. } = error { retry_after } else { None };
+            tokio::time::sleep(asked.unwrap_or(self.patience * pause as u32).min(LONGEST_PAUSE)).await;
+        }
+    }
+
+    async fn send(&self, path: &str, body: &str) -> Result<Vec<Value>, Error> {
+        let request = http::Request::post(path).header("anthropic-version", "2023-06-01").body(body.to_owned().into());
+        let invalid = |error: http::Error| Error::Declined(format!("`{}` cannot be called: {error}", self.name));
+        let (head, body) = self.proxy.call(request.map_err(invalid)?).await.into_parts();
+        if !head.status.is_success() {
+            let text = body.bytes(1 << 20).await.unwrap_or_default();
+            let error = serde_json::from_slice(&text).ok().and_then(|answer| error_message(&answer));
+            let message = error.unwrap_or_else(|| String::from_utf8_lossy(&text).chars().take(500).collect());
+            let seconds = head.headers.get("retry-after").and_then(|value| value.to_str().ok()?.parse().ok());
+            return Err(Error::Status { status: head.status, message, retry_after: seconds.map(Duration::from_secs) });
+        }
+        let (mut reader, mut chunks, mut events, mut size) =
+            (Events::new(&head.headers), body.into_stream(), Vec::new(), 0);
+        while let Some(chunk) = chunks.next().await {
+            let chunk = chunk.map_err(|error| Error::Broken(error.to_string()))?;
+            size += chunk.len();
+            if size > ANSWER_LIMIT {
+                return Err(Error::Declined("its answer has no end".into()));
+            }
+            reader.feed(&chunk, |event| events.push(event));
+        }
+        reader.finish(|event| events.push(event));
+        events.iter().find_map(error_message).map_or(Ok(events), |message| Err(Error::Broken(message)))
+    }
+}
+
+/// The message of an error, in any provider's shape.
+fn error_message(event: &Value) -> Option<String> {
+    let error =
+        [&event["error"], &event["response"]["error"], &event[0]["error"]].into_iter().find(|error| !error.is_null());
+    let error = error.or((event["type"] == "error").then_some(event))?;
+    Some(error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), str::to_owned))
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// A call's arguments from their JSON text. A tool without parameters may get none.
+fn arguments(json: &str) -> Value {
+    serde_json::from_str(if json.trim().is_empty() { "{}" } else { json }).unwrap_or_else(|_| json.into())
+}
