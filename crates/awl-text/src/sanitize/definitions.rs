@@ -1,0 +1,108 @@
+//! Definitions of links and footnotes. GitHub shows nothing of one that is not used.
+
+use std::collections::{BTreeMap, HashSet};
+use std::ops::Range;
+
+use pulldown_cmark::{CowStr, RefDefs};
+
+use super::{Audience, Pass, RemovalKind, address, links};
+
+#[derive(Default)]
+pub(super) struct Definitions<'a> {
+    /// Source that no event covers and that has a bracket in it. The parser reports definitions in no other way.
+    gaps: Vec<Range<usize>>,
+    /// Each label that a link uses, and whether that link stays.
+    labels: Vec<(CowStr<'a>, bool)>,
+    footnotes: Vec<(CowStr<'a>, Range<usize>)>,
+    cited: HashSet<String>,
+}
+
+impl<'a> Definitions<'a> {
+    pub(super) fn gap(&mut self, source: &str, range: Range<usize>) {
+        if range.len() >= "[a]:b".len() && source[range.clone()].contains('[') {
+            self.gaps.push(range);
+        }
+    }
+
+    pub(super) fn link(&mut self, label: CowStr<'a>, stays: bool) {
+        self.labels.push((label, stays));
+    }
+
+    pub(super) fn footnote(&mut self, label: CowStr<'a>, range: Range<usize>) {
+        self.footnotes.push((label, range));
+    }
+
+    pub(super) fn citation(&mut self, label: &str, at: usize) {
+        let cites_itself =
+            self.footnotes.last().is_some_and(|(own, range)| range.contains(&at) && own.eq_ignore_ascii_case(label));
+        if !cites_itself {
+            self.cited.insert(label.to_lowercase());
+        }
+    }
+
+    pub(super) fn inspect(mut self, pass: &mut Pass<'_>, defined: &RefDefs<'_>) {
+        let source = pass.source;
+        // Where each used definition starts and ends, and whether a link that stays needs it.
+        let mut used = BTreeMap::new();
+        for (label, stays) in &self.labels {
+            if let Some(definition) = defined.get(label) {
+                used.entry(definition.span.start).or_insert((definition, false)).1 |= stays;
+            }
+        }
+        for (definition, needed) in used.values() {
+            let (span, written) = (definition.span.clone(), &source[definition.span.clone()]);
+            if !needed {
+                pass.edits.replace_quietly(span, "");
+            } else if let Some((label, _)) = written.split_once("]:").filter(|_| definition.title.is_some()) {
+                pass.edits.replace(
+                    RemovalKind::HiddenText,
+                    span,
+                    format!("{label}]: <{}>", links::encoded(&definition.dest)),
+                );
+            }
+        }
+        for gap in self.gaps {
+            let mut at = gap.start;
+            while let Some(start) = source.get(at..gap.end).and_then(|rest| rest.find('[')).map(|offset| at + offset) {
+                let next_used = used.range(start..gap.end).next().map(|(_, (definition, _))| &definition.span);
+                if let Some(span) = next_used.filter(|span| span.start == start) {
+                    at = span.end;
+                    continue;
+                }
+                at = next_used.map_or(gap.end, |span| span.start);
+                reveal(pass, start..start + source[start..at].trim_end_matches([' ', '\t', '\n', '>']).len());
+            }
+        }
+        for (label, range) in self.footnotes {
+            let written = source[range.clone()].trim_end();
+            let body = written.split_once("]:").map_or("", |(_, body)| body.trim());
+            // Where footnotes are off, as in some of GitHub's views, one word makes this a link's definition.
+            let could_link = body.contains('/')
+                && !body.contains(' ')
+                && !body.starts_with("http")
+                && !address::is_allowed(body, pass.rules);
+            let plain = label.len() <= 40 && label.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
+            if !(self.cited.remove(&label.to_lowercase()) && plain) || could_link {
+                reveal(pass, range.start..range.start + written.len());
+            }
+        }
+    }
+}
+
+/// Turns the definitions in `range` into text, or drops them.
+fn reveal(pass: &mut Pass<'_>, range: Range<usize>) {
+    let source = pass.source;
+    if pass.rules.audience == Audience::Agent {
+        return pass.edits.replace(RemovalKind::HiddenText, range, "");
+    }
+    let mut start = range.start;
+    for line in source[range].split_inclusive('\n') {
+        let content = line.trim_start_matches([' ', '\t', '>']);
+        if content.starts_with('[') {
+            let bracket = start + line.len() - content.len();
+            let label = content.find(']').unwrap_or(0);
+            pass.edits.escape(RemovalKind::HiddenText, source, bracket..bracket + label + 1);
+        }
+        start += line.len();
+    }
+}

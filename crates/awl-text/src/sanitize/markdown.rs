@@ -1,0 +1,317 @@
+//! One pass over a Markdown text.
+
+use std::ops::Range;
+
+use pulldown_cmark::{CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEnd};
+
+use super::definitions::Definitions;
+use super::html::{self, Tags};
+use super::links::Link;
+use super::prose::{CODE, Prose, STYLE, TAG, Within};
+use super::triggers::{self, Backticks};
+use super::{Audience, Pass, RemovalKind, address};
+
+const OPTIONS: Options = Options::ENABLE_TABLES.union(Options::ENABLE_FOOTNOTES).union(Options::ENABLE_STRIKETHROUGH);
+
+/// GitHub's parser opens no code span with more backticks than this.
+const LONGEST_SPAN_MARK: usize = 80;
+/// Words that documentation tools put after a fence's language.
+const FENCE_FLAGS: [&str; 7] =
+    ["ignore", "no_run", "should_panic", "compile_fail", "showLineNumbers", "linenums", "copy"];
+
+/// What a text leaves open at its end.
+pub(super) struct Ending {
+    pub(super) fence: Option<Range<usize>>,
+    pub(super) tags: Tags,
+}
+
+pub(super) fn inspect(pass: &mut Pass<'_>) {
+    walk(pass);
+}
+
+pub(super) fn walk(pass: &mut Pass<'_>) -> Ending {
+    let source = pass.source;
+    // However it is indented, a command at the very start counts.
+    let indent = source.len() - source.trim_start().len();
+    if let Some(length) = triggers::command_length(&source[indent..]).filter(|_| indent > 0) {
+        pass.edits.replace(RemovalKind::SlashCommand, 0..indent + length, format!("\\{}", &source[indent..][..length]));
+    }
+    let mut events = Parser::new_ext(source, OPTIONS).into_offset_iter();
+    let mut walk = Walk {
+        pass,
+        prose: Prose::default(),
+        backticks: Backticks::default(),
+        definitions: Definitions::default(),
+        ending: Ending { fence: None, tags: Tags::new() },
+        links: Vec::new(),
+        html_lines: Vec::new(),
+        covered: 0,
+        depth: 0,
+        inside: Inside::Prose,
+        table: None,
+        table_rule: None,
+        block_start: 0,
+    };
+    for (event, range) in &mut events {
+        walk.event(event, range);
+    }
+    walk.cover(source.len()..source.len());
+    walk.definitions.inspect(walk.pass, events.reference_definitions());
+    walk.ending
+}
+
+#[derive(PartialEq)]
+enum Inside {
+    Prose,
+    /// A code block or an autolink, whose text is not prose.
+    Verbatim,
+    Html,
+}
+
+struct Walk<'w, 'a> {
+    pass: &'w mut Pass<'a>,
+    prose: Prose,
+    backticks: Backticks,
+    definitions: Definitions<'a>,
+    ending: Ending,
+    links: Vec<Link<'a>>,
+    html_lines: Vec<Range<usize>>,
+    /// How far the events so far account for the source.
+    covered: usize,
+    /// How many quotes, lists and footnotes are open.
+    depth: usize,
+    inside: Inside,
+    /// In a table: where its last cell with any source ended.
+    table: Option<usize>,
+    /// In a paragraph: a line that could be the rule under a table's head.
+    table_rule: Option<Range<usize>>,
+    block_start: usize,
+}
+
+impl<'a> Walk<'_, 'a> {
+    fn event(&mut self, event: Event<'a>, range: Range<usize>) {
+        let source = self.pass.source;
+        match event {
+            Event::Text(_) if self.inside != Inside::Prose => {}
+            Event::Text(text) => {
+                let escaped = self.covered < range.start && source[..range.start].ends_with('\\');
+                let within = Within { link: !self.links.is_empty(), code_tag: self.ending.tags.in_code };
+                self.cover(range.clone());
+                if *text == source[range.clone()] {
+                    self.prose.push(&text, range, escaped, within);
+                } else {
+                    html::push_decoded(self.pass, &mut self.prose, &text, range, within);
+                }
+            }
+            Event::Code(code) => {
+                self.code_span(&code, range.clone());
+                self.markup(CODE, range);
+            }
+            Event::Html(_) => self.html_lines.push(range),
+            Event::InlineHtml(_) => {
+                self.markup(TAG, range.clone());
+                self.ending.tags.inline(self.pass, range);
+            }
+            Event::SoftBreak | Event::HardBreak => {
+                self.cover(range.clone());
+                self.prose.mark('\n');
+                self.table_rule = self.table_rule.take().or_else(|| table_rule(source, range.end));
+            }
+            Event::FootnoteReference(label) => {
+                self.definitions.citation(&label, range.start);
+                self.markup(CODE, range);
+            }
+            Event::Start(tag) => self.start(tag, range),
+            Event::End(tag) => self.end(tag, range),
+            _ => {
+                self.end_block();
+                self.cover(range);
+            }
+        }
+    }
+
+    fn start(&mut self, tag: Tag<'a>, range: Range<usize>) {
+        let is_image = matches!(tag, Tag::Image { .. });
+        let opening = range.start..range.start;
+        match tag {
+            Tag::Emphasis | Tag::Strong | Tag::Strikethrough => return self.markup(STYLE, opening),
+            Tag::Link { link_type, dest_url, title, id } | Tag::Image { link_type, dest_url, title, id } => {
+                if address::referenced_repository(&dest_url).is_some() {
+                    self.prose.issue_links.push(self.prose.text.len());
+                }
+                let link = Link {
+                    is_image,
+                    form: link_type,
+                    destination: dest_url,
+                    has_title: !title.is_empty(),
+                    label: id,
+                    range,
+                };
+                if matches!(link_type, LinkType::Autolink | LinkType::Email) {
+                    self.inside = Inside::Verbatim;
+                }
+                self.markup(STYLE, opening.start..link.text_start());
+                return self.links.push(link);
+            }
+            _ => self.end_block(),
+        }
+        self.cover(opening);
+        match tag {
+            Tag::CodeBlock(kind) => {
+                self.inside = Inside::Verbatim;
+                if let CodeBlockKind::Fenced(_) = kind {
+                    self.fence(range);
+                }
+            }
+            Tag::HtmlBlock => self.inside = Inside::Html,
+            Tag::Table(_) => self.table = Some(range.start),
+            Tag::FootnoteDefinition(label) => {
+                self.depth += 1;
+                self.covered = range.start + self.pass.source[range.clone()].find("]:").unwrap_or(0);
+                self.definitions.footnote(label, range);
+            }
+            Tag::BlockQuote(_) | Tag::Item => self.depth += 1,
+            _ => {}
+        }
+    }
+
+    fn end(&mut self, tag: TagEnd, range: Range<usize>) {
+        match tag {
+            TagEnd::Emphasis | TagEnd::Strong | TagEnd::Strikethrough => return self.markup(STYLE, range),
+            TagEnd::Link | TagEnd::Image => {
+                match self.links.pop() {
+                    Some(link) if link.form == LinkType::Autolink => link.inspect_autolink(self.pass),
+                    Some(link) if link.form != LinkType::Email => {
+                        let stays = link.inspect(self.pass, self.covered);
+                        if link.form != LinkType::Inline {
+                            self.definitions.link(link.label, stays);
+                        }
+                    }
+                    _ => {}
+                }
+                let mark = if self.inside == Inside::Verbatim { CODE } else { STYLE };
+                self.inside = Inside::Prose;
+                return self.markup(mark, range);
+            }
+            TagEnd::BlockQuote(_) | TagEnd::Item | TagEnd::FootnoteDefinition | TagEnd::List(_) => {
+                self.depth -= usize::from(!matches!(tag, TagEnd::List(_)));
+                return self.end_block();
+            }
+            TagEnd::HtmlBlock => {
+                self.ending.tags.block(self.pass, &self.html_lines);
+                self.html_lines.clear();
+            }
+            TagEnd::TableCell if !range.is_empty() => self.table = Some(range.end),
+            TagEnd::TableRow => self.extra_cells(range.end),
+            TagEnd::Table => self.table = None,
+            _ => {}
+        }
+        self.end_block();
+        self.inside = Inside::Prose;
+        self.covered = self.covered.max(range.end);
+    }
+
+    fn cover(&mut self, range: Range<usize>) {
+        if self.prose.text.is_empty() {
+            self.definitions.gap(self.pass.source, self.covered..range.start);
+            self.block_start = range.start;
+        }
+        self.covered = self.covered.max(range.end);
+    }
+
+    fn markup(&mut self, mark: char, range: Range<usize>) {
+        self.cover(range);
+        self.prose.mark(mark);
+        self.ending.tags.in_code = false;
+    }
+
+    fn end_block(&mut self) {
+        if !self.prose.text.is_empty() {
+            self.prose.end = self.covered;
+            triggers::scan(self.pass, &self.prose, &mut self.backticks);
+            self.prose.clear();
+            self.ending.tags.in_code = false;
+            if let Some(rule) = self.table_rule.take() {
+                self.possible_table(rule);
+            }
+        }
+        if self.table.is_none() {
+            self.backticks.settle(self.pass, "\\`");
+        }
+    }
+
+    /// GitHub finds tables in more places than our parser. That matters if cells would cut markup or be dropped.
+    fn possible_table(&mut self, rule: Range<usize>) {
+        let source = self.pass.source;
+        let block = &source[self.block_start..self.covered];
+        let cells = |line: &str| line.trim_matches([' ', '\t', '>']).trim_matches('|').matches('|').count();
+        let columns = cells(&source[rule.clone()]);
+        if block.contains(['`', '<', '[', '\\']) || block.lines().any(|line| cells(line) > columns) {
+            self.pass.edits.escape(RemovalKind::Markup, source, rule.start..rule.start + 1);
+        }
+    }
+
+    /// GitHub drops the cells that a row has beyond those of the head.
+    fn extra_cells(&mut self, row_end: usize) {
+        let source = self.pass.source;
+        let start = self.table.unwrap_or(row_end).min(row_end);
+        let extra = source[start..row_end].trim_end_matches([' ', '\t', '\n', '|']);
+        if extra.is_empty() {
+        } else if self.pass.rules.audience == Audience::Agent {
+            self.pass.edits.replace(RemovalKind::HiddenText, start..start + extra.len(), "");
+        } else {
+            self.pass.edits.replace(
+                RemovalKind::HiddenText,
+                start..start + extra.len(),
+                extra.replace("\\|", "|").replace('|', "\\|"),
+            );
+        }
+    }
+
+    fn code_span(&mut self, code: &str, range: Range<usize>) {
+        let source = self.pass.source;
+        let written = &source[range.clone()];
+        let mark = &written[..written.len() - written.trim_start_matches('`').len()];
+        self.backticks.span_at(range.start);
+        let could_start_a_block =
+            |line: &str| line.trim_start_matches([' ', '\t', '>']).starts_with(['<', '[', '|', ':', '-']);
+        if mark.len() > LONGEST_SPAN_MARK {
+            self.pass.edits.replace(
+                RemovalKind::Markup,
+                range.start..range.start + mark.len(),
+                "\\`".repeat(mark.len()),
+            );
+        } else if written.lines().skip(1).any(could_start_a_block) {
+            self.pass.edits.replace(RemovalKind::Markup, range, format!("{mark} {code} {mark}"));
+        }
+    }
+
+    /// GitHub shows nothing of a fence's first line, and reads only the language.
+    fn fence(&mut self, range: Range<usize>) {
+        let written = &self.pass.source[range.clone()];
+        let (first, rest) = written.split_once('\n').unwrap_or((written, ""));
+        let letter = if first.trim_start().starts_with('~') { '~' } else { '`' };
+        let info = first.trim_start().trim_start_matches(letter);
+        let mark = first.trim_start().len() - info.len();
+        let last = rest.trim_end().rsplit('\n').next().unwrap_or(rest);
+        let closes = last.trim_start_matches(' ');
+        let is_closed = last.len() - closes.len() < 4 && closes.len() >= mark && closes.chars().all(|c| c == letter);
+        let mark_end = range.start + first.len() - info.len();
+        self.ending.fence = (self.depth == 0 && !is_closed).then(|| mark_end - mark..mark_end);
+
+        let mut words = info.split_whitespace();
+        let language = words.next().filter(|language| language.len() <= 48).unwrap_or("");
+        let is_setting = |word: &str| word.contains(['=', '{', '}', '[']) || FENCE_FLAGS.contains(&word);
+        if !(words.all(is_setting) && info.len() <= 100) {
+            self.pass.edits.replace(RemovalKind::HiddenText, mark_end..mark_end + info.len(), language.to_owned());
+        }
+    }
+}
+
+/// The line at `start`, if it has the look of `|--|:-:|`.
+fn table_rule(source: &str, start: usize) -> Option<Range<usize>> {
+    let line = source[start..].trim_start_matches([' ', '\t', '>']);
+    let rule = &line[..line.len() - line.trim_start_matches(['|', '-', ':', ' ', '\t']).len()];
+    let is_rule = rule.contains('-') && matches!(line[rule.len()..].chars().next(), None | Some('\n'));
+    is_rule.then(|| source.len() - line.len()..source.len() - line.len() + rule.len())
+}
