@@ -6,7 +6,7 @@ use awl_policy::engine::{EngineConfig, Provider};
 use awl_policy::tools::ShellAccess;
 use serde_json::{Map, Value, json};
 
-use crate::cli::{self, Launch, PLACEHOLDER_KEY, Reader, SERVER, TOOL_TIMEOUT, Verdict, content_text};
+use crate::cli::{self, Launch, PLACEHOLDER_KEY, Reader, SERVER, TOOL_TIMEOUT, Verdict, common_name, content_text, text};
 use crate::install::{Pin, by_arch};
 use crate::{Engine, Failure, Package, Session, Transcript};
 
@@ -117,8 +117,7 @@ struct Events;
 
 impl Reader for Events {
     fn event(&mut self, event: &Value, transcript: &Transcript, verdict: &mut Verdict) {
-        let text = |value: &'_ Value| value.as_str().unwrap_or_default().to_owned();
-        match event["type"].as_str().unwrap_or_default() {
+        match text(&event["type"]) {
             "system" if event["subtype"] == "init" => {
                 let mut servers = event["mcp_servers"].as_array().into_iter().flatten();
                 if !servers.any(|server| server["name"] == SERVER && server["status"] == "connected") {
@@ -128,15 +127,15 @@ impl Reader for Events {
             // An error of the provider's comes first as a message, and then as the result.
             "assistant" | "user" if event["error"].is_null() => {
                 for block in event["message"]["content"].as_array().into_iter().flatten() {
-                    match block["type"].as_str().unwrap_or_default() {
-                        "text" if event["type"] == "assistant" => transcript.say(&text(&block["text"])),
+                    match text(&block["type"]) {
+                        "text" if event["type"] == "assistant" => transcript.say(text(&block["text"])),
                         "tool_use" => {
-                            let name = cli::common_name(&text(&block["name"]));
-                            transcript.call(&text(&block["id"]), &name, block["input"].clone());
+                            let name = common_name(text(&block["name"]));
+                            transcript.call(text(&block["id"]), name, block["input"].clone());
                         }
                         "tool_result" => {
                             let (id, output) = (text(&block["tool_use_id"]), content_text(&block["content"]));
-                            transcript.result(&id, block["is_error"] != true, &output);
+                            transcript.result(id, block["is_error"] != true, &output);
                         }
                         _ => {}
                     }

@@ -7,6 +7,8 @@ pub struct Instructions {
     pub text: String,
     pub skills: Vec<Skill>,
     pub agents: Vec<SubAgent>,
+    /// Whether the checkout has other instructions than these, as a pull request's may. No engine may read those.
+    pub checkout_differs: bool,
 }
 
 /// A folder of know-how that the agent opens when it needs it.

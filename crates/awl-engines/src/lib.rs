@@ -7,6 +7,11 @@ mod builtin;
 mod claude;
 mod cli;
 pub mod client;
+mod codex;
+mod copilot;
+mod defined;
+mod gemini;
+mod pi;
 mod install;
 mod instructions;
 mod session;
@@ -23,7 +28,7 @@ pub use crate::instructions::{Instructions, Skill, SubAgent};
 pub use crate::session::{Access, Failure, LazySandbox, Session};
 pub use crate::transcript::Transcript;
 
-const ENGINES: &[&dyn Engine] = &[&builtin::Builtin, &claude::Claude];
+const ENGINES: &[&dyn Engine] = &[&builtin::Builtin, &claude::Claude, &codex::Codex, &copilot::Copilot, &defined::Defined, &gemini::Gemini, &pi::Pi];
 
 /// A program that works on a prompt by calling a model and tools.
 pub trait Engine: Sync {
@@ -34,6 +39,11 @@ pub trait Engine: Sync {
 
     /// Whether it runs in the sandbox, and so reaches the model and the tools over HTTP.
     fn is_program(&self) -> bool {
+        true
+    }
+
+    /// Whether its own events tell of its tool calls. If not, those that reach the gateway are recorded there.
+    fn reports_tool_calls(&self) -> bool {
         true
     }
 

@@ -34,6 +34,16 @@ pub struct Session<'a> {
     pub mcp_url: String,
 }
 
+impl Session<'_> {
+    /// For an engine that can be given the repository's instructions in no other way without also reading the checkout's.
+    pub(crate) fn prompt_with_instructions(&self) -> String {
+        match self.instructions.text.as_str() {
+            "" => self.prompt.to_owned(),
+            text => format!("<repository-instructions>\n{text}\n</repository-instructions>\n\n{}", self.prompt),
+        }
+    }
+}
+
 /// What the workflow's `tools` let the agent do on the machine and on the provider's side.
 #[derive(Clone, Debug)]
 pub struct Access {
@@ -78,9 +88,9 @@ impl LazySandbox {
         ran.map_err(|error| error.to_string())?.map_err(|error| error.to_string())
     }
 
-    /// Writes a file from inside, so that no link in its path is followed on the host.
+    /// Writes a file from inside, so that no link in its path is followed on the host. It may start with `~/`.
     pub(crate) async fn write(&self, path: &std::path::Path, contents: Vec<u8>) -> Result<(), String> {
-        let script = r#"mkdir -p -- "${1%/*}/" && cat > "$1""#;
+        let script = r#"f=$1; case $f in "~/"*) f=$HOME/${f#??};; esac; mkdir -p -- "${f%/*}/" && cat > "$f""#;
         let output = self.run(Command::new("sh").args(["-c", script, "sh"]).arg(path), contents, RunLimits::default());
         let output = output.await?;
         if output.exit.success() { Ok(()) } else { Err(output.stderr.text().trim().to_owned()) }

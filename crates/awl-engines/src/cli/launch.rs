@@ -29,6 +29,8 @@ pub(crate) struct Launch {
     env: Vec<(String, String)>,
     files: Vec<(PathBuf, Vec<u8>)>,
     home: PathBuf,
+    /// Where it starts, if not in the repository.
+    pub(crate) dir: Option<PathBuf>,
     pub(crate) input: String,
 }
 
@@ -60,7 +62,7 @@ impl Launch {
 
     /// Writes a file, by its path from the engine's home, and gives its whole path.
     pub(crate) fn file(&mut self, path: impl AsRef<Path>, contents: impl Into<Vec<u8>>) -> String {
-        let path = self.home.join(path);
+        let path = if path.as_ref().starts_with("~") { path.as_ref().to_owned() } else { self.home.join(path) };
         self.files.push((path.clone(), contents.into()));
         path.display().to_string()
     }
@@ -75,6 +77,19 @@ impl Launch {
             for (path, contents) in &skill.files {
                 self.file(format!("{folder}/{}/{path}", skill.name), contents.clone());
             }
+        }
+    }
+
+    /// For an engine whose own search for skills cannot be kept out of the checkout: writes them, and gives a list
+    /// for the prompt.
+    pub(crate) fn listed_skills(&mut self, session: &Session<'_>) -> String {
+        self.skills("given", session);
+        let folder = self.home.join("given");
+        let skills = session.instructions.skills.iter();
+        let list = skills.map(|skill| format!("\n- {}/{}/SKILL.md: {}", folder.display(), skill.name, skill.description));
+        match list.collect::<String>() {
+            list if list.is_empty() => list,
+            list => format!("\n\nRead a skill's file before doing work that it covers:{list}"),
         }
     }
 
@@ -107,7 +122,7 @@ impl Launch {
             (None, Some(installed)) => Command::new(&installed.program),
             (None, None) => Command::new(self.program.as_deref().unwrap_or(config.id())),
         };
-        let command = command.args(self.args).args(&config.args).args(self.last_args).current_dir(&session.workdir);
+        let command = command.args(self.args).args(&config.args).args(self.last_args).current_dir(self.dir.as_ref().unwrap_or(&session.workdir));
         Ok((command.envs(self.defaults).envs(config.env.clone()).envs(self.env), self.input))
     }
 }

@@ -146,8 +146,23 @@ pub(crate) fn content_text(content: &Value) -> String {
 }
 
 /// A tool's name without the engine's prefix for the gateway, and `shell` for any engine's shell.
-pub(crate) fn common_name(name: &str) -> String {
-    let prefixes = [format!("mcp__{SERVER}__"), format!("mcp_{SERVER}_"), format!("{SERVER}-")];
-    let plain = prefixes.iter().find_map(|prefix| name.strip_prefix(prefix));
-    plain.unwrap_or(if matches!(name, "Bash" | "bash" | "run_shell_command") { "shell" } else { name }).to_owned()
+pub(crate) fn common_name(name: &str) -> &str {
+    let plain = [("mcp__", "__"), ("mcp_", "_"), ("", "-")]
+        .into_iter()
+        .find_map(|(before, after)| name.strip_prefix(before)?.strip_prefix(SERVER)?.strip_prefix(after));
+    plain.unwrap_or(if matches!(name, "Bash" | "bash" | "run_shell_command") { "shell" } else { name })
+}
+
+pub(crate) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// Lays `more` over `settings`, object by object.
+pub(crate) fn merge(settings: &mut Value, more: Value) {
+    match (settings, more) {
+        (Value::Object(settings), Value::Object(more)) => {
+            more.into_iter().for_each(|(key, value)| merge(settings.entry(key).or_insert(Value::Null), value));
+        }
+        (setting, value) => *setting = value,
+    }
 }

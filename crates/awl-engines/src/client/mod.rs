@@ -16,6 +16,7 @@ use http::StatusCode;
 use serde_json::Value;
 
 use crate::Failure;
+use crate::cli::text;
 
 const PAUSES: [u64; 5] = [1, 2, 4, 10, 30];
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
@@ -235,10 +236,6 @@ fn error_message(event: &Value) -> Option<String> {
         [&event["error"], &event["response"]["error"], &event[0]["error"]].into_iter().find(|error| !error.is_null());
     let error = error.or((event["type"] == "error").then_some(event))?;
     Some(error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), str::to_owned))
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }
 
 fn items(value: &Value) -> &[Value] {

@@ -37,6 +37,8 @@ pub struct Workbench {
     /// The workflow's `engine.env`.
     pub env: Map<String>,
     pub transcript: Transcript,
+    /// Whether to record each call, for an engine that does not.
+    pub records: bool,
     pub gateway: Arc<dyn Toolset>,
     /// The longest that a call to one of the gateway's tools may take.
     pub gateway_timeout: Option<Duration>,
@@ -100,12 +102,22 @@ impl Toolset for Workbench {
 
     fn call<'a>(&'a self, name: &'a str, arguments: Value) -> BoxFuture<'a, Reply> {
         Box::pin(async move {
-            match name {
+            let id = format!("call-{}", self.transcript.calls());
+            if self.records {
+                self.transcript.call(&id, name, arguments.clone());
+            }
+            let reply = match name {
+                // An engine that is being ended for passing a limit may still get a call through.
+                _ if self.transcript.stop().is_some() => Reply::error("The run has reached a limit."),
                 _ if !self.is_own(name) => self.pass_on(name, arguments).await,
                 "shell" => self.shell(&arguments).await.unwrap_or_else(Reply::error),
                 "read" => self.read(&arguments).await.into(),
                 _ => self.edit(&arguments).await.into(),
+            };
+            if self.records {
+                self.transcript.result(&id, reply.ok, &reply.text);
             }
+            reply
         })
     }
 
