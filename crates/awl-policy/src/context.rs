@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::{Repository, wire};
+use crate::start::Relay;
+use crate::{Repository, Scope, wire};
 
 /// A job's environment. Stages read this, not the process's, so that one process can hold many runs.
 #[derive(Clone, Default)]
@@ -79,6 +80,17 @@ pub enum SubjectKind {
     Discussion,
 }
 
+impl SubjectKind {
+    /// The permission that governs such items.
+    pub fn scope(self) -> Scope {
+        match self {
+            Self::Issue => Scope::Issues,
+            Self::PullRequest => Scope::PullRequests,
+            Self::Discussion => Scope::Discussions,
+        }
+    }
+}
+
 impl RunContext {
     pub fn new(env: &Env, event: Json) -> Result<Self, ContextError> {
         fn parse<T: std::str::FromStr>(env: &Env, name: &'static str) -> Result<T, ContextError> {
@@ -106,6 +118,19 @@ impl RunContext {
         about("pull_request", SubjectKind::PullRequest)
             .or_else(|| about("issue", if is_pull { SubjectKind::PullRequest } else { SubjectKind::Issue }))
             .or_else(|| about("discussion", SubjectKind::Discussion))
+            .or_else(|| self.relay()?.subject())
+    }
+
+    /// What the run that dispatched this one says it was about, if that was in this repository.
+    pub fn relay(&self) -> Option<Relay> {
+        let inputs = match self.event_name.as_str() {
+            "workflow_dispatch" => &self.event["inputs"],
+            "repository_dispatch" => &self.event["client_payload"],
+            _ => return None,
+        };
+        let is_here =
+            |relay: &Relay| relay.repo.is_empty() || relay.repo.eq_ignore_ascii_case(&self.repository.to_string());
+        Relay::parse(&inputs[Relay::INPUT]).filter(is_here)
     }
 
     /// Whether the repository is public, if the event says. A schedule's may not.

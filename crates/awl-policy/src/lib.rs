@@ -3,6 +3,7 @@
 //! The compiler prints a [`Policy`] once in the lock file, and each stage enforces its part. A section's type is
 //! also the type of the frontmatter key of that name.
 
+mod app;
 pub mod budget;
 mod context;
 pub mod detection;
@@ -23,6 +24,7 @@ mod toolset;
 mod transport;
 pub mod wire;
 
+pub use crate::app::GitHubApp;
 pub use crate::context::{ContextError, Env, RunContext, Subject, SubjectKind};
 pub use crate::glob::glob_matches;
 pub use crate::permissions::{Grant, Level, Permissions, Scope};

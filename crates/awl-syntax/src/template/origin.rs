@@ -79,14 +79,8 @@ impl Origin {
             }
             _ if path.is("github.*") && ends_in(RUN_FACTS) => Self::Run,
             _ if path.starts_with("github.event.*") && ends_in(EVENT_FIELDS) => Self::Event,
-            _ if is(&[
-                "github.event.inputs.*",
-                "github.event.release.name",
-                "github.event.discussion.category.name",
-            ]) =>
-            {
-                Self::Event
-            }
+            _ if path.is("github.event.inputs.*") || path.starts_with("github.event.client_payload.*") => Self::Event,
+            _ if is(&["github.event.release.name", "github.event.discussion.category.name"]) => Self::Event,
             _ => return None,
         })
     }
