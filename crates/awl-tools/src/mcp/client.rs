@@ -1,0 +1,139 @@
+//! Another MCP server as a toolset.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use awl_policy::tools::Server;
+use awl_policy::{BoxFuture, Reply, Tool, Toolset};
+use http::{HeaderName, HeaderValue};
+use rmcp::model::{CallToolRequestParams, ContentBlock, ResourceContents};
+use rmcp::service::{RunningService, ServiceError};
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use rmcp::transport::{IntoTransport, StreamableHttpClientTransport};
+use rmcp::{RoleClient, ServiceExt};
+use serde_json::Value;
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use crate::lock;
+use crate::toolbox::no_such_tool;
+
+#[derive(Debug, thiserror::Error)]
+pub enum McpError {
+    #[error("it did not answer as an MCP server ({0})")]
+    Handshake(String),
+    #[error("its header `{0}` cannot be sent; check the value for line breaks")]
+    Header(String),
+    #[error("it has no tool named `{tool}`, which `allowed` names; it has {offered}")]
+    MissingTool { tool: String, offered: String },
+}
+
+/// A connection to a server, through which only its allowed tools can be listed or called.
+pub struct McpClient {
+    service: RunningService<RoleClient, ()>,
+    tools: Vec<Tool>,
+    lost: Mutex<Option<String>>,
+}
+
+impl McpClient {
+    /// Talks to a process through its standard output and input.
+    pub async fn over_pipes(
+        settings: &Server,
+        output: impl AsyncRead + Send + Unpin + 'static,
+        input: impl AsyncWrite + Send + Unpin + 'static,
+    ) -> Result<Self, McpError> {
+        Self::connect(settings, (output, input)).await
+    }
+
+    /// Talks to `url`, and to nothing else: the headers hold its credentials, so no redirect is followed.
+    pub async fn over_http<'a>(
+        settings: &Server,
+        url: &str,
+        headers: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> Result<Self, McpError> {
+        let header = |(name, value): (&str, &str)| {
+            let parsed = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value.trim()).ok());
+            parsed.ok_or_else(|| McpError::Header(name.into()))
+        };
+        let headers: HashMap<_, _> = headers.into_iter().map(header).collect::<Result<_, _>>()?;
+        let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+        // Loading the system's certificates is slow, and plain HTTP needs none.
+        let client = if url.starts_with("http:") { client.tls_certs_only([]) } else { client };
+        let client = client.build().map_err(|error| McpError::Handshake(error.to_string()))?;
+        let config =
+            StreamableHttpClientTransportConfig::with_uri(url).custom_headers(headers).reinit_on_expired_session(true);
+        Self::connect(settings, StreamableHttpClientTransport::with_client(client, config)).await
+    }
+
+    async fn connect<E, A>(settings: &Server, transport: impl IntoTransport<RoleClient, E, A>) -> Result<Self, McpError>
+    where
+        E: std::error::Error + Send + Sync + 'static,
+    {
+        let service = ().serve(transport).await.map_err(|error| McpError::Handshake(error.to_string()))?;
+        let offered = service.list_all_tools().await.map_err(|error| McpError::Handshake(error.to_string()))?;
+        let mut named = settings.allowed.iter().flatten().filter(|name| !name.contains('*'));
+        if let Some(tool) = named.find(|name| !offered.iter().any(|tool| tool.name.eq_ignore_ascii_case(name))) {
+            let names: Vec<_> = offered.iter().map(|tool| &*tool.name).collect();
+            return Err(McpError::MissingTool { tool: tool.clone(), offered: names.join(", ") });
+        }
+        let tools = offered.into_iter().filter(|tool| settings.allows(&tool.name)).map(|tool| Tool {
+            schema: tool.schema_as_json_value(),
+            name: tool.name.into(),
+            description: tool.description.unwrap_or_default().into(),
+        });
+        Ok(Self { tools: tools.collect(), service, lost: Mutex::default() })
+    }
+
+    /// Why the last call could not reach the server, if it could not.
+    pub fn lost(&self) -> Option<String> {
+        lock(&self.lost).clone()
+    }
+}
+
+impl Toolset for McpClient {
+    fn tools(&self) -> Vec<Tool> {
+        self.tools.clone()
+    }
+
+    fn call<'a>(&'a self, name: &'a str, arguments: Value) -> BoxFuture<'a, Reply> {
+        Box::pin(async move {
+            if !self.tools.iter().any(|tool| tool.name == name) {
+                return no_such_tool(name, &self.tools);
+            }
+            let Value::Object(arguments) = arguments else { return Reply::error("the arguments must be an object") };
+            let result =
+                self.service.call_tool(CallToolRequestParams::new(name.to_owned()).with_arguments(arguments)).await;
+            *lock(&self.lost) = match &result {
+                Err(error @ (ServiceError::TransportClosed | ServiceError::TransportSend(_))) => {
+                    Some(error.to_string())
+                }
+                _ => None,
+            };
+            let result = match result {
+                Ok(result) => result,
+                Err(error) => return Reply::error(error),
+            };
+            let mut texts: Vec<_> = result.content.iter().map(as_text).collect();
+            texts.extend(result.structured_content.as_ref().filter(|_| texts.is_empty()).map(Value::to_string));
+            let is_all_text = result.content.iter().all(|block| block.as_text().is_some());
+            Reply {
+                ok: result.is_error != Some(true),
+                text: texts.join("\n"),
+                raw: (!is_all_text).then(|| serde_json::to_value(&result).ok()).flatten(),
+            }
+        })
+    }
+}
+
+/// A block for an agent that reads only text.
+fn as_text(block: &ContentBlock) -> String {
+    match block {
+        ContentBlock::Text(content) => content.text.clone(),
+        ContentBlock::Image(image) => format!("[an image of type {}]", image.mime_type),
+        ContentBlock::ResourceLink(link) => format!("[{}: {}]", link.name, link.uri),
+        ContentBlock::Resource(embedded) => match &embedded.resource {
+            ResourceContents::TextResourceContents { text, .. } => text.clone(),
+            _ => "[a file that is not text]".into(),
+        },
+        _ => "[content that is not text]".into(),
+    }
+}

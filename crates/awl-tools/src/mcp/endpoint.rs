@@ -1,0 +1,65 @@
+//! A toolset served over HTTP.
+
+use std::sync::Arc;
+
+use awl_gateway::{Body, Request, Service};
+use awl_policy::{Reply, Toolset};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+};
+use rmcp::service::RequestContext;
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde_json::Value;
+
+const REQUEST_LIMIT: usize = 16 << 20;
+
+/// Answers MCP at any path. It keeps no sessions, so there is nothing that could expire while the agent thinks.
+pub fn mcp_endpoint(toolset: Arc<dyn Toolset>) -> Service {
+    let config = StreamableHttpServerConfig::default()
+        .with_legacy_session_mode(false)
+        .with_json_response(true)
+        // Only a web page sends an `Origin`, and one that the agent's browser opens has no business here.
+        .enforce_origin_validation()
+        .with_max_request_body_bytes(REQUEST_LIMIT);
+    let handler = move || Ok(Handler(toolset.clone()));
+    let server = Arc::new(StreamableHttpService::new(handler, Arc::new(NeverSessionManager::default()), config));
+    Service::new(move |request: Request| {
+        let server = server.clone();
+        async move { server.handle(request).await.map(Body::new) }
+    })
+}
+
+struct Handler(Arc<dyn Toolset>);
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("awl", env!("CARGO_PKG_VERSION")))
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let describe = |tool: awl_policy::Tool| {
+            Tool::new(tool.name, tool.description, tool.schema.as_object().cloned().unwrap_or_default())
+        };
+        Ok(ListToolsResult::with_all_items(self.0.tools().into_iter().map(describe).collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let Reply { ok, text, raw } =
+            self.0.call(&request.name, Value::Object(request.arguments.unwrap_or_default())).await;
+        let content = raw.and_then(|mut raw| serde_json::from_value(raw["content"].take()).ok());
+        let content = content.unwrap_or_else(|| vec![ContentBlock::text(text)]);
+        Ok(if ok { CallToolResult::success(content) } else { CallToolResult::error(content) }.into())
+    }
+}
