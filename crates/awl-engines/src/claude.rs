@@ -6,7 +6,9 @@ use awl_policy::engine::{EngineConfig, Provider};
 use awl_policy::tools::ShellAccess;
 use serde_json::{Map, Value, json};
 
-use crate::cli::{self, Launch, PLACEHOLDER_KEY, Reader, SERVER, TOOL_TIMEOUT, Verdict, common_name, content_text, text};
+use crate::cli::{
+    self, Launch, PLACEHOLDER_KEY, Reader, SERVER, TOOL_TIMEOUT, Verdict, common_name, content_text, text,
+};
 use crate::install::{Pin, by_arch};
 use crate::{Engine, Failure, Package, Session, Transcript};
 

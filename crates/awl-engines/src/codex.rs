@@ -45,7 +45,11 @@ impl Engine for Codex {
     /// It reads files through its shell, so without that it needs ours.
     fn borrows(&self, access: &Access) -> Borrowed {
         let restricted = access.shell != ShellAccess::Any;
-        Borrowed { shell: matches!(access.shell, ShellAccess::Only(_)), read: restricted, edit: restricted && access.edit }
+        Borrowed {
+            shell: matches!(access.shell, ShellAccess::Only(_)),
+            read: restricted,
+            edit: restricted && access.edit,
+        }
     }
 
     fn run<'a>(&'a self, session: &'a Session<'a>) -> BoxFuture<'a, Result<(), Failure>> {
@@ -75,7 +79,8 @@ fn launch(session: &Session<'_>) -> Result<Launch, Failure> {
     launch.last_args.push("-".into());
     launch.input = session.prompt_with_instructions() + &launch.listed_skills(session);
     for agent in &session.instructions.agents {
-        let mut role = json!({"name": agent.name, "description": agent.description, "developer_instructions": agent.prompt});
+        let mut role =
+            json!({"name": agent.name, "description": agent.description, "developer_instructions": agent.prompt});
         agent.model.iter().for_each(|model| role["model"] = model.as_str().into());
         launch.file(format!("agents/{}.toml", agent.name), as_toml(&role)?);
     }
@@ -139,7 +144,9 @@ impl Events {
         let (name, arguments, output) = match text(&item["type"]) {
             "agent_message" if complete => return transcript.say(text(&item["text"])),
             "error" if complete => return transcript.log(text(&item["message"])),
-            "command_execution" => ("shell", json!({"command": item["command"]}), text(&item["aggregated_output"]).into()),
+            "command_execution" => {
+                ("shell", json!({"command": item["command"]}), text(&item["aggregated_output"]).into())
+            }
             "mcp_tool_call" => {
                 let output = content_text(&item["result"]["content"]) + text(&item["error"]["message"]);
                 (text(&item["tool"]), item["arguments"].clone(), output)

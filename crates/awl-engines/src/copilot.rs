@@ -105,7 +105,11 @@ impl Reader for Events {
             }
             "assistant.message" => transcript.say(text(&data["content"])),
             "tool.execution_start" => {
-                transcript.call(text(&data["toolCallId"]), common_name(text(&data["toolName"])), data["arguments"].clone());
+                transcript.call(
+                    text(&data["toolCallId"]),
+                    common_name(text(&data["toolName"])),
+                    data["arguments"].clone(),
+                );
             }
             "tool.execution_complete" => {
                 let output = data["result"]["content"].as_str().unwrap_or(text(&data["error"]["message"]));

@@ -34,7 +34,8 @@ impl Engine for Defined {
     fn run<'a>(&'a self, session: &'a Session<'a>) -> BoxFuture<'a, Result<(), Failure>> {
         Box::pin(async {
             let behaviors = session.config.behaviors.as_ref();
-            let behaviors = behaviors.ok_or_else(|| Failure::lasting(format!("there is no engine called `{}`", session.config.id())))?;
+            let behaviors = behaviors
+                .ok_or_else(|| Failure::lasting(format!("there is no engine called `{}`", session.config.id())))?;
             cli::run(session, launch(session, behaviors)?, Text).await
         })
     }
@@ -51,7 +52,9 @@ fn launch(session: &Session<'_>, behaviors: &Behaviors) -> Result<Launch, Failur
     match session.model.provider {
         Provider::Anthropic => launch.env("ANTHROPIC_BASE_URL", url).env("ANTHROPIC_API_KEY", PLACEHOLDER_KEY),
         Provider::Google => launch.env("GOOGLE_GEMINI_BASE_URL", url).env("GEMINI_API_KEY", PLACEHOLDER_KEY),
-        Provider::OpenAi | Provider::Copilot => launch.env("OPENAI_BASE_URL", format!("{url}/v1")).env("OPENAI_API_KEY", PLACEHOLDER_KEY),
+        Provider::OpenAi | Provider::Copilot => {
+            launch.env("OPENAI_BASE_URL", format!("{url}/v1")).env("OPENAI_API_KEY", PLACEHOLDER_KEY)
+        }
     };
     if let Some(variable) = &execution.model_env_var {
         let prefix = execution.model_env_provider_prefix.as_ref().map(|prefix| format!("{prefix}/"));

@@ -64,7 +64,8 @@ fn launch(session: &Session<'_>) -> Launch {
     if session.config.bare || session.instructions.checkout_differs {
         launch.file("start/.keep", "");
         launch.dir = Some(session.home.join("start"));
-        launch.input += &format!("\n\nThe repository is at {}. Change to it in each command.", session.workdir.display());
+        launch.input +=
+            &format!("\n\nThe repository is at {}. Change to it in each command.", session.workdir.display());
     }
     launch.agents(".gemini/agents", ".md", session);
     launch
@@ -95,7 +96,11 @@ impl Reader for Events {
         self.end(transcript, verdict);
         match text(&event["type"]) {
             "tool_use" => {
-                transcript.call(text(&event["tool_id"]), common_name(text(&event["tool_name"])), event["parameters"].clone());
+                transcript.call(
+                    text(&event["tool_id"]),
+                    common_name(text(&event["tool_name"])),
+                    event["parameters"].clone(),
+                );
             }
             "tool_result" => {
                 let output = event["output"].as_str().unwrap_or(text(&event["error"]["message"]));

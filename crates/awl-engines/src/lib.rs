@@ -11,9 +11,9 @@ mod codex;
 mod copilot;
 mod defined;
 mod gemini;
-mod pi;
 mod install;
 mod instructions;
+mod pi;
 mod session;
 pub mod tools;
 mod transcript;
@@ -28,7 +28,15 @@ pub use crate::instructions::{Instructions, Skill, SubAgent};
 pub use crate::session::{Access, Failure, LazySandbox, Session};
 pub use crate::transcript::Transcript;
 
-const ENGINES: &[&dyn Engine] = &[&builtin::Builtin, &claude::Claude, &codex::Codex, &copilot::Copilot, &defined::Defined, &gemini::Gemini, &pi::Pi];
+const ENGINES: &[&dyn Engine] = &[
+    &builtin::Builtin,
+    &claude::Claude,
+    &codex::Codex,
+    &copilot::Copilot,
+    &defined::Defined,
+    &gemini::Gemini,
+    &pi::Pi,
+];
 
 /// A program that works on a prompt by calling a model and tools.
 pub trait Engine: Sync {

@@ -6,7 +6,9 @@ use awl_policy::engine::EngineConfig;
 use awl_policy::tools::ShellAccess;
 use serde_json::{Value, json};
 
-use crate::cli::{self, Launch, PLACEHOLDER_KEY, Reader, SERVER, TOOL_TIMEOUT, Verdict, common_name, content_text, text};
+use crate::cli::{
+    self, Launch, PLACEHOLDER_KEY, Reader, SERVER, TOOL_TIMEOUT, Verdict, common_name, content_text, text,
+};
 use crate::install::Pin;
 use crate::{Engine, Failure, Package, Session, Transcript};
 
@@ -88,7 +90,11 @@ impl Reader for Events {
                 }
             }
             "tool_execution_start" => {
-                transcript.call(text(&event["toolCallId"]), common_name(text(&event["toolName"])), event["args"].clone());
+                transcript.call(
+                    text(&event["toolCallId"]),
+                    common_name(text(&event["toolName"])),
+                    event["args"].clone(),
+                );
             }
             "tool_execution_end" => {
                 let output = content_text(&event["result"]["content"]);

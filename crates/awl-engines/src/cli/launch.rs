@@ -86,7 +86,8 @@ impl Launch {
         self.skills("given", session);
         let folder = self.home.join("given");
         let skills = session.instructions.skills.iter();
-        let list = skills.map(|skill| format!("\n- {}/{}/SKILL.md: {}", folder.display(), skill.name, skill.description));
+        let list =
+            skills.map(|skill| format!("\n- {}/{}/SKILL.md: {}", folder.display(), skill.name, skill.description));
         match list.collect::<String>() {
             list if list.is_empty() => list,
             list => format!("\n\nRead a skill's file before doing work that it covers:{list}"),
@@ -122,7 +123,11 @@ impl Launch {
             (None, Some(installed)) => Command::new(&installed.program),
             (None, None) => Command::new(self.program.as_deref().unwrap_or(config.id())),
         };
-        let command = command.args(self.args).args(&config.args).args(self.last_args).current_dir(self.dir.as_ref().unwrap_or(&session.workdir));
+        let command = command
+            .args(self.args)
+            .args(&config.args)
+            .args(self.last_args)
+            .current_dir(self.dir.as_ref().unwrap_or(&session.workdir));
         Ok((command.envs(self.defaults).envs(config.env.clone()).envs(self.env), self.input))
     }
 }
