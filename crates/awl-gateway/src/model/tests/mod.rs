@@ -1,5 +1,8 @@
 //! The whole proxy, against a provider on loopback.
 
+mod federation;
+mod fuzz;
+
 use std::sync::Mutex;
 
 use awl_record::Event;
@@ -17,14 +20,14 @@ use crate::{Body, Request, Response, json_response, text_response};
 
 const KEY: &str = "the-real-key-0123456789";
 
-pub(super) struct Seen {
-    pub(super) target: String,
-    pub(super) headers: HeaderMap,
-    pub(super) text: String,
+struct Seen {
+    target: String,
+    headers: HeaderMap,
+    text: String,
 }
 
 impl Seen {
-    pub(super) fn json(&self) -> Value {
+    fn json(&self) -> Value {
         serde_json::from_str(&self.text).unwrap()
     }
 }
@@ -32,7 +35,7 @@ impl Seen {
 type Log = Arc<Mutex<Vec<Seen>>>;
 
 /// Serves `answer` on loopback, and logs what it was asked.
-pub(super) async fn serve(answer: impl Fn(&Seen) -> Response + Send + Sync + 'static) -> (url::Url, Log) {
+async fn serve(answer: impl Fn(&Seen) -> Response + Send + Sync + 'static) -> (url::Url, Log) {
     let (log, answer) = (Log::default(), Arc::new(answer));
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}/v1", listener.local_addr().unwrap()).parse().unwrap();
@@ -52,14 +55,14 @@ pub(super) async fn serve(answer: impl Fn(&Seen) -> Response + Send + Sync + 'st
     (url, log)
 }
 
-pub(super) struct Rig {
-    pub(super) proxy: ModelProxy,
+struct Rig {
+    proxy: ModelProxy,
     recorder: Recorder,
-    pub(super) log: Log,
+    log: Log,
 }
 
 impl Rig {
-    pub(super) async fn new(
+    async fn new(
         adjust: impl FnOnce(&mut Settings),
         answer: impl Fn(&Seen) -> Response + Send + Sync + 'static,
     ) -> Self {
@@ -89,7 +92,7 @@ impl Rig {
         self.proxy.service().call(request.body(body.to_string().into()).unwrap()).await
     }
 
-    pub(super) async fn ask(&self, model: &str) -> (StatusCode, String) {
+    async fn ask(&self, model: &str) -> (StatusCode, String) {
         whole(self.post("/v1/messages?beta=true", &question(model)).await).await
     }
 
@@ -110,7 +113,7 @@ async fn whole(response: Response) -> (StatusCode, String) {
 }
 
 /// Costs one credit on Haiku 4.5.
-pub(super) fn one_credit(_: &Seen) -> Response {
+fn one_credit(_: &Seen) -> Response {
     json_response(StatusCode::OK, &json!({"type": "message", "usage": {"input_tokens": 0, "output_tokens": 2000}}))
 }
 
