@@ -133,6 +133,19 @@ impl RunContext {
         Relay::parse(&inputs[Relay::INPUT]).filter(is_here)
     }
 
+    /// The commit whose prompt is read: the lock file's own, unless that holds a fork's changes.
+    pub fn prompt_sha(&self) -> &str {
+        let pull = &self.event["pull_request"];
+        let is_fork = pull["head"]["repo"]["full_name"] != pull["base"]["repo"]["full_name"];
+        if is_fork { self.trusted_sha() } else { &self.workflow_sha }
+    }
+
+    /// The commit whose agent instructions and settings are used. For a pull request it is the base.
+    pub fn trusted_sha(&self) -> &str {
+        let base = self.event["pull_request"]["base"]["sha"].as_str();
+        base.filter(|_| self.event_name != "pull_request_target").unwrap_or(&self.workflow_sha)
+    }
+
     /// Whether the repository is public, if the event says. A schedule's may not.
     pub fn is_public(&self) -> Option<bool> {
         self.event["repository"]["private"].as_bool().map(|private| !private)

@@ -2,6 +2,7 @@
 
 pub mod activation;
 pub mod agent;
+mod app;
 pub mod detection;
 pub mod enclosure;
 pub mod experiments;

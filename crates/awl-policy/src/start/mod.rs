@@ -248,29 +248,41 @@ impl Start {
     /// What activation's token needs once the run is allowed, when the workflow's events are about `subjects`.
     pub fn greeting_permissions(&self, subjects: &[SubjectKind]) -> Permissions {
         let mut permissions = self.closing_permissions(subjects);
-        for &kind in subjects.iter().filter(|&&kind| self.gates.reaction_on(kind).is_some() && !self.has_own_token()) {
-            permissions.grant(kind.scope(), Level::Write, "add a reaction");
-            // The conversation of a pull request belongs to its issue.
-            if kind == SubjectKind::PullRequest {
-                permissions.grant(Scope::Issues, Level::Write, "add a reaction");
-            }
-        }
-        let removed =
-            self.gates.label_command.iter().filter(|command| command.remove_label).flat_map(LabelCommand::places);
-        for place in removed.filter(|_| !self.has_own_token()) {
-            permissions.grant(place.subject().scope(), Level::Write, "remove the command's label");
+        if !self.has_own_token() {
+            permissions.merge(&self.feedback_permissions(subjects));
         }
         permissions
     }
 
     /// What the last job's token needs to finish what activation began.
     pub fn closing_permissions(&self, subjects: &[SubjectKind]) -> Permissions {
-        let mut permissions = Permissions::default();
-        for &kind in subjects.iter().filter(|&&kind| self.gates.reports_status_on(kind) && !self.has_own_token()) {
-            permissions.grant(kind.scope(), Level::Write, "report the run's status");
-        }
+        let mut permissions = if self.has_own_token() { Permissions::default() } else { self.status_permissions(subjects) };
         if !self.lock_for_agent.is_empty() {
             permissions.grant(Scope::Issues, Level::Write, "lock the issue while the agent works");
+        }
+        permissions
+    }
+
+    /// What reactions, status comments and label commands need, whoever's token is used.
+    pub fn feedback_permissions(&self, subjects: &[SubjectKind]) -> Permissions {
+        let mut permissions = self.status_permissions(subjects);
+        for &kind in subjects.iter().filter(|&&kind| self.gates.reaction_on(kind).is_some()) {
+            permissions.grant(kind.scope(), Level::Write, "add a reaction");
+            // The conversation of a pull request belongs to its issue.
+            if kind == SubjectKind::PullRequest {
+                permissions.grant(Scope::Issues, Level::Write, "add a reaction");
+            }
+        }
+        for place in self.gates.label_command.iter().filter(|command| command.remove_label).flat_map(LabelCommand::places) {
+            permissions.grant(place.subject().scope(), Level::Write, "remove the command's label");
+        }
+        permissions
+    }
+
+    fn status_permissions(&self, subjects: &[SubjectKind]) -> Permissions {
+        let mut permissions = Permissions::default();
+        for &kind in subjects.iter().filter(|&&kind| self.gates.reports_status_on(kind)) {
+            permissions.grant(kind.scope(), Level::Write, "report the run's status");
         }
         permissions
     }
