@@ -13,6 +13,8 @@ pub const DETECTION_RESULT: &str = "AWL_DETECTION_RESULT";
 /// The detection job's outputs, for the last stage.
 pub const VERDICT: &str = "AWL_VERDICT";
 pub const DIGEST: &str = "AWL_DIGEST";
+/// `only` in a `pre_activation` job, where activation checks the gates and stops; `passed` in the job after it.
+pub const GATES: &str = "AWL_GATES";
 /// Sends every model call to this address, with no key. `awl try` sets it.
 pub const MODEL_URL: &str = "AWL_MODEL_URL";
 /// Runs this engine in place of the workflow's. `awl try` sets it.
@@ -22,7 +24,7 @@ pub const SHARED: &str = "AWL_SHARED";
 
 /// Names that a Policy's expression must not take.
 pub const VARIABLES: &[&str] =
-    &[POLICY, TOKEN, CALL, AGENT_RESULT, DETECTION_RESULT, VERDICT, DIGEST, MODEL_URL, ENGINE, SHARED];
+    &[POLICY, TOKEN, CALL, AGENT_RESULT, DETECTION_RESULT, VERDICT, DIGEST, GATES, MODEL_URL, ENGINE, SHARED];
 
 /// Where authors' steps and prompts expect the run's files.
 pub const SHARED_FOLDER: &str = "/tmp/gh-aw";

@@ -9,7 +9,11 @@ use crate::{Error, Job};
 /// A token with `needs` and no more, masked in the record. `None` if the app is not set and may be missing.
 pub(crate) async fn mint(job: &Job, app: &GitHubApp, needs: &Permissions) -> Result<Option<InstallationToken>, Error> {
     let (Some(id), Some(key)) = (app.client_id.expose(), app.private_key.expose()) else {
-        return if app.ignore_if_missing { Ok(None) } else { Err("`github-app` has no `client-id` or no `private-key`; set its variable and its secret".into()) };
+        return if app.ignore_if_missing {
+            Ok(None)
+        } else {
+            Err("`github-app` has no `client-id` or no `private-key`; set its variable and its secret".into())
+        };
     };
     let here = &job.context.repository;
     let repositories = match &app.repositories[..] {
@@ -19,8 +23,12 @@ pub(crate) async fn mint(job: &Job, app: &GitHubApp, needs: &Permissions) -> Res
     };
     let needed = needs.iter().map(|(scope, grant)| (scope.word(), grant.level.word()));
     let extra = app.permissions.iter().map(|(scope, level)| (scope.as_str(), level.as_str()));
-    let permissions: std::collections::BTreeMap<_, _> =
-        [("metadata", "read")].into_iter().chain(extra).chain(needed).map(|(scope, level)| (scope.replace('-', "_"), level.to_owned())).collect();
+    let permissions: std::collections::BTreeMap<_, _> = [("metadata", "read")]
+        .into_iter()
+        .chain(extra)
+        .chain(needed)
+        .map(|(scope, level)| (scope.replace('-', "_"), level.to_owned()))
+        .collect();
     let permissions: Vec<_> = permissions.into_iter().filter(|(_, level)| level != "none").collect();
     let owner = app.owner.as_deref().unwrap_or(&here.owner);
     let minted = App::new(id, key)?.token(&job.github(), owner, &repositories, &permissions).await?;

@@ -256,7 +256,8 @@ impl Start {
 
     /// What the last job's token needs to finish what activation began.
     pub fn closing_permissions(&self, subjects: &[SubjectKind]) -> Permissions {
-        let mut permissions = if self.has_own_token() { Permissions::default() } else { self.status_permissions(subjects) };
+        let mut permissions =
+            if self.has_own_token() { Permissions::default() } else { self.status_permissions(subjects) };
         if !self.lock_for_agent.is_empty() {
             permissions.grant(Scope::Issues, Level::Write, "lock the issue while the agent works");
         }
@@ -273,7 +274,9 @@ impl Start {
                 permissions.grant(Scope::Issues, Level::Write, "add a reaction");
             }
         }
-        for place in self.gates.label_command.iter().filter(|command| command.remove_label).flat_map(LabelCommand::places) {
+        for place in
+            self.gates.label_command.iter().filter(|command| command.remove_label).flat_map(LabelCommand::places)
+        {
             permissions.grant(place.subject().scope(), Level::Write, "remove the command's label");
         }
         permissions

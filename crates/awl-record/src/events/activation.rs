@@ -7,12 +7,23 @@ use serde::{Deserialize, Serialize};
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum ActivationEvent {
     /// The person or app that caused the run may do so.
-    Admitted { actor: String, because: String },
+    Admitted {
+        actor: String,
+        because: String,
+    },
     /// A gate stopped the run. It is named by its key in the frontmatter.
-    Refused { gate: String, reason: String },
+    Refused {
+        gate: String,
+        reason: String,
+    },
     /// The event's text was changed before the agent saw it.
-    Sanitized { removal: Removal },
-    Prompt { bytes: usize, files: Vec<String> },
+    Sanitized {
+        removal: Removal,
+    },
+    Prompt {
+        bytes: usize,
+        files: Vec<String>,
+    },
 }
 
 impl ActivationEvent {

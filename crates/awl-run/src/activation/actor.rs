@@ -49,9 +49,12 @@ impl<'a> Actor<'a> {
         }
         let (repo, login) = (&self.job.context.repository, self.login);
         let request = self.job.github().get(route!("/repos/{repo}/collaborators/{login}/permission", repo, login));
-        let access: Option<Access> = request.optional().await.map_err(|error| format!("cannot look up the role of {login}: {error}"))?;
+        let access: Option<Access> =
+            request.optional().await.map_err(|error| format!("cannot look up the role of {login}: {error}"))?;
         // A custom role counts as the one that it is based on.
-        Ok(access.and_then(|access| access.role_name.as_deref().and_then(Role::from_api).or(Role::from_api(&access.permission))))
+        Ok(access.and_then(|access| {
+            access.role_name.as_deref().and_then(Role::from_api).or(Role::from_api(&access.permission))
+        }))
     }
 
     /// Why the actor is let in.
@@ -62,7 +65,8 @@ impl<'a> Actor<'a> {
             return Ok("`bots` lists it".to_owned());
         }
         let allowed = self.has(&gates.roles).await?;
-        let role = self.role.get().copied().flatten().map_or("no role".to_owned(), |role| format!("the role {}", role.word()));
+        let role =
+            self.role.get().copied().flatten().map_or("no role".to_owned(), |role| format!("the role {}", role.word()));
         let roles: Vec<_> = gates.roles.iter().map(Word::word).collect();
         match allowed {
             true if gates.roles.contains(&Role::All) => Ok("`roles` is `all`".to_owned()),
@@ -111,7 +115,8 @@ fn check_deputy(job: &Job, trigger: &Trigger<'_>, actor: &Actor<'_>) -> Result<(
         _ => return Ok(()),
     };
     let Some(author) = event[holder]["user"]["login"].as_str() else { return Ok(()) };
-    let ticks_a_menu = event["action"] == "edited" && (author.ends_with("[bot]") || gates.allow_bot_authored_trigger_comment);
+    let ticks_a_menu =
+        event["action"] == "edited" && (author.ends_with("[bot]") || gates.allow_bot_authored_trigger_comment);
     if is_same_account(author, actor.login) || ticks_a_menu {
         return Ok(());
     }
@@ -131,7 +136,9 @@ pub(super) fn check_origin(job: &Job, trigger: &Trigger<'_>) -> Result<(), Stop>
     };
     let name = head["full_name"].as_str().unwrap_or("a deleted fork");
     let is_named = |pattern: &String| glob_matches(&pattern.to_lowercase(), &name.to_lowercase());
-    if name.eq_ignore_ascii_case(&job.context.repository.to_string()) || forks.get(key).is_some_and(|patterns| patterns.iter().any(is_named)) {
+    if name.eq_ignore_ascii_case(&job.context.repository.to_string())
+        || forks.get(key).is_some_and(|patterns| patterns.iter().any(is_named))
+    {
         return Ok(());
     }
     skip("forks", format!("the code comes from {name}, which `on.{key}.forks` does not allow"))

@@ -15,7 +15,9 @@ use crate::Job;
 
 pub(super) fn deadline(job: &Job) -> Result<(), Stop> {
     match job.policy.start.gates.stop_after.as_ref().map(|stop| stop.deadline(job.started)) {
-        Some(deadline) if deadline <= job.started => skip("stop-after", format!("`on.stop-after` passed at {deadline}")),
+        Some(deadline) if deadline <= job.started => {
+            skip("stop-after", format!("`on.stop-after` passed at {deadline}"))
+        }
         _ => Ok(()),
     }
 }
@@ -25,7 +27,10 @@ pub(super) fn engine_secret(job: &Job) -> Result<(), Stop> {
     match job.policy.start.engine_secret.as_ref().filter(|secret| !*secret.is_set && !is_replaced) {
         Some(secret) => {
             let (names, first) = (secret.names.join(" or "), secret.names.first().map_or("NAME", String::as_str));
-            Err(format!("the engine needs the secret {names}, which this run does not have; set it with `gh secret set {first}`").into())
+            Err(format!(
+                "the engine needs the secret {names}, which this run does not have; set it with `gh secret set {first}`"
+            )
+            .into())
         }
         None => Ok(()),
     }
@@ -42,7 +47,10 @@ pub(super) async fn searches(job: &Job, delegate: &mut Delegate<'_>) -> Result<(
     if let Some(search) = &gates.skip_if_no_match {
         let (found, least) = (count(job, delegate, &search.query, search.scope).await?, *search.min);
         if found < least {
-            return skip("skip-if-no-match", format!("`on.skip-if-no-match` needs {least} for `{}`, and found {found}", search.query));
+            return skip(
+                "skip-if-no-match",
+                format!("`on.skip-if-no-match` needs {least} for `{}`, and found {found}", search.query),
+            );
         }
     }
     Ok(())
@@ -83,11 +91,16 @@ pub(super) async fn checks(job: &Job, trigger: &Trigger<'_>) -> Result<(), Stop>
     let own = context.git_ref.trim_start_matches("refs/heads/").trim_start_matches("refs/");
     let branch = wanted.branch.as_deref().or(trigger.event["pull_request"]["base"]["ref"].as_str()).unwrap_or(own);
     let request = job.github().get(route!("/repos/{repo}/commits/{branch*}/check-runs", context.repository, branch));
-    let mut runs: Vec<CheckRun> = request.under("check_runs").all().await.map_err(|error| format!("cannot list the checks of {branch}: {error}"))?;
+    let mut runs: Vec<CheckRun> = request
+        .under("check_runs")
+        .all()
+        .await
+        .map_err(|error| format!("cannot list the checks of {branch}: {error}"))?;
     let ours: HashSet<_> = jobs_of(job, context.run_id).await?.into_iter().map(|own| own.id).collect();
     runs.retain(|run| {
         let awaits_approval = run.app.as_ref().is_some_and(|app| app.slug.as_deref() == Some("github-deployments"));
-        let is_wanted = (wanted.include.is_empty() || wanted.include.contains(&run.name)) && !wanted.exclude.contains(&run.name);
+        let is_wanted =
+            (wanted.include.is_empty() || wanted.include.contains(&run.name)) && !wanted.exclude.contains(&run.name);
         is_wanted && !awaits_approval && !ours.contains(&run.id)
     });
     runs.sort_by_key(|run| (run.started_at, run.id));

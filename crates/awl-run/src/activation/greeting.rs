@@ -22,14 +22,20 @@ struct Greeting {
 }
 
 pub(super) async fn greet(job: &Job, trigger: &Trigger<'_>, delegate: &mut Delegate<'_>) -> Result<(), Error> {
-    let Some(subject) = trigger.subject.filter(|_| trigger.is_routed || job.context.relay().is_none()) else { return Ok(()) };
+    let Some(subject) = trigger.subject.filter(|_| trigger.is_routed || job.context.relay().is_none()) else {
+        return Ok(());
+    };
     let (start, mut greeting) = (&job.policy.start, Greeting::default());
     let warn = |what: &str, error: Error| job.recorder.warn(format!("cannot {what}: {error}"));
     if let Some(emoji) = start.gates.reaction_on(subject.kind) {
         let reacted = async { react(job, &delegate.client().await?, trigger, subject, emoji).await };
         reacted.await.unwrap_or_else(|error| warn("add a reaction", error));
     }
-    if let Some(label) = trigger.label.as_ref().filter(|_| start.gates.label_command.as_ref().is_some_and(|command| command.remove_label)) {
+    if let Some(label) = trigger
+        .label
+        .as_ref()
+        .filter(|_| start.gates.label_command.as_ref().is_some_and(|command| command.remove_label))
+    {
         let removed = async { remove_label(job, &delegate.client().await?, trigger, subject, label).await };
         removed.await.unwrap_or_else(|error| warn("remove the command's label", error));
     }
@@ -58,18 +64,21 @@ pub(super) async fn greet(job: &Job, trigger: &Trigger<'_>, delegate: &mut Deleg
 
 /// Unlocks the issue and completes the status comment. The last stage calls it however the run ended.
 pub async fn conclude(job: &Job, conclusion: &Conclusion) {
-    let greeting = std::fs::read(job.recorder.folder().join(FILE)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+    let greeting =
+        std::fs::read(job.recorder.folder().join(FILE)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
     let (Some(Greeting { locked, commented }), Some(subject)) = (greeting, job.context.subject()) else { return };
     let start = &job.policy.start;
     if locked && !start.lock_for_agent.is_empty() {
-        let unlock = job.github().delete(route!("/repos/{repo}/issues/{number}/lock", job.context.repository, subject.number));
+        let unlock =
+            job.github().delete(route!("/repos/{repo}/issues/{number}/lock", job.context.repository, subject.number));
         if let Err(error) = unlock.idempotent().send().await {
             job.recorder.warn(format!("cannot unlock issue #{}: {error}", subject.number));
         }
     }
     if commented && start.gates.reports_status_on(subject.kind) {
         let mut delegate = Delegate::new(job);
-        let updated = async { status::update(job, &delegate.client().await?, subject, Progress::Ended(conclusion)).await };
+        let updated =
+            async { status::update(job, &delegate.client().await?, subject, Progress::Ended(conclusion)).await };
         if let Err(error) = updated.await {
             job.recorder.warn(format!("cannot update the status comment: {error}"));
         }
@@ -87,7 +96,12 @@ async fn react(job: &Job, github: &Client, trigger: &Trigger<'_>, subject: Subje
                 named => named.word().to_uppercase(),
             };
             let node = comment.get("node_id").unwrap_or(&trigger.event["discussion"]["node_id"]);
-            github.mutate::<Json>(include_str!("graphql/add_reaction.graphql"), json!({"subject": node, "content": content})).await?;
+            github
+                .mutate::<Json>(
+                    include_str!("graphql/add_reaction.graphql"),
+                    json!({"subject": node, "content": content}),
+                )
+                .await?;
             return Ok(());
         }
         "issue_comment" => route!("/repos/{repo}/issues/comments/{id}/reactions", repo, comment["id"]),
@@ -98,16 +112,28 @@ async fn react(job: &Job, github: &Client, trigger: &Trigger<'_>, subject: Subje
     Ok(())
 }
 
-async fn remove_label(job: &Job, github: &Client, trigger: &Trigger<'_>, subject: Subject, label: &str) -> Result<(), Error> {
+async fn remove_label(
+    job: &Job,
+    github: &Client,
+    trigger: &Trigger<'_>,
+    subject: Subject,
+    label: &str,
+) -> Result<(), Error> {
     let repo = &job.context.repository;
     if subject.kind == SubjectKind::Discussion {
         let variables = json!({"owner": repo.owner, "name": repo.name, "label": label});
         let found: Json = github.query(include_str!("graphql/label.graphql"), variables).await?;
-        let variables = json!({"item": trigger.event["discussion"]["node_id"], "label": found["repository"]["label"]["id"]});
+        let variables =
+            json!({"item": trigger.event["discussion"]["node_id"], "label": found["repository"]["label"]["id"]});
         github.mutate::<Json>(include_str!("graphql/remove_label.graphql"), variables).await?;
         return Ok(());
     }
-    match github.delete(route!("/repos/{repo}/issues/{number}/labels/{label}", repo, subject.number, label)).idempotent().send().await {
+    match github
+        .delete(route!("/repos/{repo}/issues/{number}/labels/{label}", repo, subject.number, label))
+        .idempotent()
+        .send()
+        .await
+    {
         Err(error) if !error.is_not_found() => Err(error.into()),
         _ => Ok(()),
     }

@@ -38,8 +38,13 @@ pub(super) async fn check(job: &Job, trigger: &Trigger<'_>, actor: &Actor<'_>) -
         let mut runs = runs_since(job, since - LONGEST_RUN, None);
         while let Some(run) = runs.try_next().await.map_err(unlisted)? {
             let is_recent = |agent: &RunJob| agent.completed_at.is_none_or(|ended| ended > since);
-            if (run.updated_at > since || run.conclusion.is_none()) && agent_of(job, &run).await?.is_some_and(|agent| is_recent(&agent)) {
-                return skip("cooldown", format!("the agent ran in run {} less than {cooldown} ago (`on.cooldown`)", run.id));
+            if (run.updated_at > since || run.conclusion.is_none())
+                && agent_of(job, &run).await?.is_some_and(|agent| is_recent(&agent))
+            {
+                return skip(
+                    "cooldown",
+                    format!("the agent ran in run {} less than {cooldown} ago (`on.cooldown`)", run.id),
+                );
             }
         }
     }
@@ -47,7 +52,8 @@ pub(super) async fn check(job: &Job, trigger: &Trigger<'_>, actor: &Actor<'_>) -
         && !actor.has(&limit.ignored_roles).await?
     {
         // Routed runs all have the router's actor, so they share one allowance.
-        let mut runs = runs_since(job, job.started - SignedDuration::from_mins(limit.window.into()), Some(&context.actor));
+        let mut runs =
+            runs_since(job, job.started - SignedDuration::from_mins(limit.window.into()), Some(&context.actor));
         let (most, mut counted) = (*limit.max_runs_per_window, 0);
         while let Some(run) = runs.try_next().await.map_err(unlisted)? {
             // Of a burst of runs that are all still deciding, the earliest ones go ahead.
@@ -56,7 +62,10 @@ pub(super) async fn check(job: &Job, trigger: &Trigger<'_>, actor: &Actor<'_>) -
                 counted += 1;
             }
             if counted >= most {
-                let reason = format!("{} has reached the limit of {most} in {} minutes (`user-rate-limit`)", actor.login, limit.window);
+                let reason = format!(
+                    "{} has reached the limit of {most} in {} minutes (`user-rate-limit`)",
+                    actor.login, limit.window
+                );
                 return skip("user-rate-limit", reason);
             }
         }
@@ -87,5 +96,8 @@ async fn agent_of(job: &Job, run: &Run) -> Result<Option<RunJob>, Error> {
         return Ok(None);
     }
     let is_agent = |other: &RunJob| other.name.rsplit(" / ").next() == Some(Stage::Agent.job());
-    Ok(jobs_of(job, run.id).await?.into_iter().find(|other| is_agent(other) && other.conclusion.as_deref() != Some("skipped")))
+    Ok(jobs_of(job, run.id)
+        .await?
+        .into_iter()
+        .find(|other| is_agent(other) && other.conclusion.as_deref() != Some("skipped")))
 }

@@ -102,8 +102,11 @@ impl<'a> Delegate<'a> {
                 needs.grant(Scope::Issues, Level::Read, "search");
                 needs.grant(Scope::PullRequests, Level::Read, "search");
             }
-            needs.merge(&job.policy.start.feedback_permissions(job.context.subject().map(|subject| subject.kind).as_slice()));
-            self.minted = crate::app::mint(job, app, &needs).await?.map(|minted| job.github().with_token(&minted.token));
+            needs.merge(
+                &job.policy.start.feedback_permissions(job.context.subject().map(|subject| subject.kind).as_slice()),
+            );
+            self.minted =
+                crate::app::mint(job, app, &needs).await?.map(|minted| job.github().with_token(&minted.token));
         }
         Ok(self.minted.clone().unwrap_or_else(|| job.github_as(gates.github_token.as_ref())))
     }

@@ -15,7 +15,9 @@ pub(super) fn preamble(job: &Job, trigger: &Trigger<'_>) -> String {
         format!("event {}", trigger.name),
         format!("actor {}", trigger.actor),
     ];
-    facts.extend(trigger.subject.map(|subject| format!("{} #{}", member(subject.kind).replace('_', " "), subject.number)));
+    facts.extend(
+        trigger.subject.map(|subject| format!("{} #{}", member(subject.kind).replace('_', " "), subject.number)),
+    );
     facts.extend(trigger.event["comment"].get("id").map(|id| format!("comment {}", expr::to_text(id))));
     facts.push(format!("run {}", context.run_id));
     let (facts, date) = (facts.join(", "), job.started.strftime("%Y-%m-%d"));

@@ -90,7 +90,8 @@ fn sanitized_words(job: &Job, trigger: &Trigger<'_>, sanitizer: &Sanitizer) -> J
         job.recorder.emit(ActivationEvent::Sanitized { removal: removal.clone() });
     }
     // A title is plain text, but here it is read as Markdown.
-    let text = if title.is_empty() { body.clone() } else { sanitizer.sanitize(format!("{title}\n\n{body}").trim_end()) };
+    let text =
+        if title.is_empty() { body.clone() } else { sanitizer.sanitize(format!("{title}\n\n{body}").trim_end()) };
     let short = Sanitizer::new(Rules { max_bytes: OUTPUT_BYTES, ..sanitizer.rules().clone() });
     let outputs = [("text", text), ("title", title), ("body", body)].map(|(name, value)| {
         job.set_output(name, if value.len() > OUTPUT_BYTES { short.sanitize(&value) } else { value.clone() });
@@ -112,7 +113,9 @@ impl Values<'_> {
         let last = path.segments().last().map_or("", String::as_str);
         let value = match origin {
             Origin::Sanitized => return Ok(self.sanitized[last.to_ascii_lowercase()].clone()),
-            Origin::Run | Origin::Event | Origin::ImportInput => Expression::parse(&path.to_string())?.evaluate(&Scope::new(&self.github))?,
+            Origin::Run | Origin::Event | Origin::ImportInput => {
+                Expression::parse(&path.to_string())?.evaluate(&Scope::new(&self.github))?
+            }
             Origin::Experiment => self.experiments.get(last).cloned().ok_or_else(|| unknown(path, file))?,
             Origin::Carried => {
                 let json = self.job.policy.prompt.values.get(&path.to_string()).ok_or_else(|| unknown(path, file))?;
@@ -120,7 +123,9 @@ impl Values<'_> {
             }
         };
         // Inputs and outputs come from those who may write here, and an address in one is meant to be used.
-        let is_anyones = *origin == Origin::Event && !path.starts_with("github.event.inputs") && ["title", "name"].iter().any(|name| name.eq_ignore_ascii_case(last));
+        let is_anyones = *origin == Origin::Event
+            && !path.starts_with("github.event.inputs")
+            && ["title", "name"].iter().any(|name| name.eq_ignore_ascii_case(last));
         Ok(match value {
             Json::String(text) if is_anyones => self.sanitizer.title(&text).into_string().into(),
             Json::String(text) => without_invisible(&text).into(),

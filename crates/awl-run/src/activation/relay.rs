@@ -50,25 +50,40 @@ fn found<T>(value: Option<T>, what: &str) -> Result<T, Stop> {
     value.map_or_else(|| skip(GATE, format!("the routed command's {what} cannot be found")), Ok)
 }
 
-async fn read_item(github: &Client, repo: &Repository, Subject { kind, number }: Subject) -> Result<Option<Json>, Stop> {
+async fn read_item(
+    github: &Client,
+    repo: &Repository,
+    Subject { kind, number }: Subject,
+) -> Result<Option<Json>, Stop> {
     Ok(match kind {
         SubjectKind::Issue => {
-            let issue: Option<Json> = github.get(route!("/repos/{repo}/issues/{number}", repo, number)).optional().await?;
+            let issue: Option<Json> =
+                github.get(route!("/repos/{repo}/issues/{number}", repo, number)).optional().await?;
             issue.filter(|issue| !issue["pull_request"].is_object())
         }
         SubjectKind::PullRequest => github.get(route!("/repos/{repo}/pulls/{number}", repo, number)).optional().await?,
         SubjectKind::Discussion => {
             let variables = json!({"owner": repo.owner, "name": repo.name, "number": number});
-            from_graphql(github.query(include_str!("graphql/discussion.graphql"), variables).await, "/repository/discussion")?
+            from_graphql(
+                github.query(include_str!("graphql/discussion.graphql"), variables).await,
+                "/repository/discussion",
+            )?
         }
     })
 }
 
 /// The comment and its event's name, if it is on `subject`.
-async fn read_comment(github: &Client, repo: &Repository, subject: Subject, claim: &Relay) -> Result<Option<(&'static str, Json)>, Stop> {
+async fn read_comment(
+    github: &Client,
+    repo: &Repository,
+    subject: Subject,
+    claim: &Relay,
+) -> Result<Option<(&'static str, Json)>, Stop> {
     let id = &claim.comment_id;
     if subject.kind == SubjectKind::Discussion {
-        let reply = github.query(include_str!("graphql/discussion_comment.graphql"), json!({"id": claim.comment_node_id})).await;
+        let reply = github
+            .query(include_str!("graphql/discussion_comment.graphql"), json!({"id": claim.comment_node_id}))
+            .await;
         let is_here = |comment: &Json| {
             let on = &comment["discussion"];
             on["number"] == subject.number && on["repository"]["nameWithOwner"] == repo.to_string()
@@ -76,10 +91,13 @@ async fn read_comment(github: &Client, repo: &Repository, subject: Subject, clai
         return Ok(from_graphql(reply, "/node")?.filter(is_here).map(|comment| ("discussion_comment", comment)));
     }
     let (name, path, parent) = match claim.event_type.as_str() {
-        "pull_request_review_comment" => ("pull_request_review_comment", route!("/repos/{repo}/pulls/comments/{id}", repo, id), "pull_request_url"),
+        "pull_request_review_comment" => {
+            ("pull_request_review_comment", route!("/repos/{repo}/pulls/comments/{id}", repo, id), "pull_request_url")
+        }
         _ => ("issue_comment", route!("/repos/{repo}/issues/comments/{id}", repo, id), "issue_url"),
     };
-    let is_here = |comment: &Json| comment[parent].as_str().is_some_and(|url| url.ends_with(&format!("/{}", subject.number)));
+    let is_here =
+        |comment: &Json| comment[parent].as_str().is_some_and(|url| url.ends_with(&format!("/{}", subject.number)));
     Ok(github.get(path).optional().await?.filter(is_here).map(|comment| (name, comment)))
 }
 
@@ -99,8 +117,10 @@ fn from_graphql(reply: Result<Json, awl_github::Error>, pointer: &str) -> Result
 async fn labeller(github: &Client, repo: &Repository, subject: Subject, claim: &Relay) -> Result<Option<Json>, Stop> {
     if subject.kind == SubjectKind::Discussion {
         // A discussion has no history of labels, but the router's run has the actor.
-        let run: Option<Json> = github.get(route!("/repos/{repo}/actions/runs/{id}", repo, claim.run_id)).optional().await?;
-        let is_router = |run: &Json| run["event"] == "discussion" && run["path"] == format!(".github/workflows/{ROUTER_FILE}");
+        let run: Option<Json> =
+            github.get(route!("/repos/{repo}/actions/runs/{id}", repo, claim.run_id)).optional().await?;
+        let is_router =
+            |run: &Json| run["event"] == "discussion" && run["path"] == format!(".github/workflows/{ROUTER_FILE}");
         return Ok(run.filter(is_router).map(|run| run["actor"].clone()));
     }
     let events = github.get(route!("/repos/{repo}/issues/{number}/events", repo, subject.number)).items::<Json>();

@@ -15,9 +15,12 @@ pub async fn route(env: &Env) -> Result<Vec<String>, Error> {
     let variable = |name| env.get(name).ok_or(ContextError(name));
     let context = RunContext::new(env, serde_json::from_slice(&std::fs::read(variable("GITHUB_EVENT_PATH")?)?)?)?;
     let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
-    let source = sources.add(ROUTES, env.get(ROUTES).ok_or("there are no routes; `awl compile` writes the workflow that runs this")?);
-    let routes = Vec::<Route>::try_from_node(&awl_syntax::parse(&sources, source, &mut diagnostics).ok_or(diagnostics)?)?;
-    let github = Client::new(Host::from_env(|name| env.get(name).map(str::to_owned))?).with_token(variable(wire::TOKEN)?);
+    let source = sources
+        .add(ROUTES, env.get(ROUTES).ok_or("there are no routes; `awl compile` writes the workflow that runs this")?);
+    let routes =
+        Vec::<Route>::try_from_node(&awl_syntax::parse(&sources, source, &mut diagnostics).ok_or(diagnostics)?)?;
+    let github =
+        Client::new(Host::from_env(|name| env.get(name).map(str::to_owned))?).with_token(variable(wire::TOKEN)?);
 
     let (mut dispatched, mut failures) = (Vec::new(), Vec::new());
     for (route, relay) in routes.iter().filter_map(|route| Some((route, relay(&context, route)?))) {
@@ -25,7 +28,12 @@ pub async fn route(env: &Env) -> Result<Vec<String>, Error> {
         // Never a pull request's branch, whose lock file its author could have changed.
         let branch = &context.event["repository"]["default_branch"];
         let body = serde_json::json!({"ref": branch, "inputs": {Relay::INPUT: serde_json::to_string(&relay)?}});
-        match github.post(route!("/repos/{repo}/actions/workflows/{file}/dispatches", context.repository, file)).body(&body).send().await {
+        match github
+            .post(route!("/repos/{repo}/actions/workflows/{file}/dispatches", context.repository, file))
+            .body(&body)
+            .send()
+            .await
+        {
             Ok(_) => dispatched.push(route.workflow.clone()),
             Err(error) => failures.push(format!("cannot dispatch {file}: {error}")),
         }

@@ -25,7 +25,9 @@ impl<'a> Files<'a> {
     pub(super) async fn check_fresh(&mut self) -> Result<(), Error> {
         let Some(compiled) = &self.job.policy.start.sources else { return Ok(()) };
         self.fetch(compiled.files.clone()).await?;
-        let stale = |problem: String| format!("the lock file is out of date: {problem}. Run `awl compile` and commit the result");
+        let stale = |problem: String| {
+            format!("the lock file is out of date: {problem}. Run `awl compile` and commit the result")
+        };
         let mut texts = Vec::new();
         for path in &compiled.files {
             texts.push((path.as_str(), self.read[path].as_deref().ok_or_else(|| stale(format!("{path} is gone")))?));
@@ -34,7 +36,11 @@ impl<'a> Files<'a> {
             StaleCheck::Full => (Sources::whole(texts), "text"),
             StaleCheck::Flag(_) => (Sources::new(texts), "frontmatter"),
         };
-        if current == *compiled { Ok(()) } else { Err(stale(format!("the {part} of {} has changed", compiled.files.join(" or "))).into()) }
+        if current == *compiled {
+            Ok(())
+        } else {
+            Err(stale(format!("the {part} of {} has changed", compiled.files.join(" or "))).into())
+        }
     }
 
     /// Imports are found by reading, so this assembles with what it has and fetches what it lacked, until nothing is.
@@ -42,15 +48,16 @@ impl<'a> Files<'a> {
         let prompt = &self.job.policy.prompt;
         loop {
             let mut lacking = Vec::new();
-            let template = Template::assemble(&prompt.roots(), |path| match (prompt.embedded_text(path), self.read.get(path)) {
-                (Some(text), _) => Some(text),
-                (None, Some(known)) => known.clone(),
-                (None, None) if prompt.self_contained && !template::is_url(path) => None,
-                (None, None) => {
-                    lacking.push(path.to_owned());
-                    Some(String::new())
-                }
-            });
+            let template =
+                Template::assemble(&prompt.roots(), |path| match (prompt.embedded_text(path), self.read.get(path)) {
+                    (Some(text), _) => Some(text),
+                    (None, Some(known)) => known.clone(),
+                    (None, None) if prompt.self_contained && !template::is_url(path) => None,
+                    (None, None) => {
+                        lacking.push(path.to_owned());
+                        Some(String::new())
+                    }
+                });
             if lacking.is_empty() {
                 return Ok(template?);
             }
@@ -73,7 +80,10 @@ async fn read(job: &Job, path: &str) -> Result<Option<String>, Error> {
     let request = if template::is_url(path) {
         github.download(path)
     } else {
-        github.get(route!("/repos/{repo}/contents/{path*}", context.repository, path)).query("ref", context.prompt_sha()).raw()
+        github
+            .get(route!("/repos/{repo}/contents/{path*}", context.repository, path))
+            .query("ref", context.prompt_sha())
+            .raw()
     };
     match request.limit(template::MAX_BYTES).bytes().await {
         Ok(bytes) => Ok(Some(String::from_utf8(bytes.into()).map_err(|_| format!("{path} is not UTF-8 text"))?)),

@@ -31,15 +31,23 @@ pub(super) async fn post(job: &Job, github: &Client, subject: Subject, item: &Js
 }
 
 /// Returns the comment, unless there is none.
-pub(super) async fn update(job: &Job, github: &Client, subject: Subject, progress: Progress<'_>) -> Result<Option<Json>, Error> {
+pub(super) async fn update(
+    job: &Job,
+    github: &Client,
+    subject: Subject,
+    progress: Progress<'_>,
+) -> Result<Option<Json>, Error> {
     let (repo, marker, body) = (&job.context.repository, marker(job), body(job, progress));
     // Sanitized text cannot start with a comment, and anyone who copies the marker does so later than we wrote it.
     let is_ours = |comment: &Json| comment["body"].as_str().is_some_and(|body| body.starts_with(&marker));
     if subject.kind == SubjectKind::Discussion {
         let variables = json!({"owner": repo.owner, "name": repo.name, "number": subject.number});
-        let comments = github.query_all(include_str!("graphql/comments.graphql"), variables, "/repository/discussion/comments");
+        let comments =
+            github.query_all(include_str!("graphql/comments.graphql"), variables, "/repository/discussion/comments");
         let Some(comment) = comments.await?.into_iter().find(is_ours) else { return Ok(None) };
-        github.mutate::<Json>(include_str!("graphql/update_comment.graphql"), json!({"id": comment["id"], "body": body})).await?;
+        github
+            .mutate::<Json>(include_str!("graphql/update_comment.graphql"), json!({"id": comment["id"], "body": body}))
+            .await?;
         return Ok(Some(comment));
     }
     let comments = github.get(route!("/repos/{repo}/issues/{number}/comments", repo, subject.number));

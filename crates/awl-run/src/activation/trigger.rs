@@ -40,10 +40,16 @@ impl<'a> Trigger<'a> {
         };
         let gates = &job.policy.start.gates;
         match context.relay() {
-            Some(claim) if claim.is_command() && gates.is_routed() => relay::read_again(job, &claim, &mut trigger).await?,
+            Some(claim) if claim.is_command() && gates.is_routed() => {
+                relay::read_again(job, &claim, &mut trigger).await?
+            }
             _ => trigger.name_the_item(job).await?,
         }
-        trigger.label = gates.label_command.as_ref().and_then(|command| command.matched(&trigger.name, &trigger.event)).map(str::to_owned);
+        trigger.label = gates
+            .label_command
+            .as_ref()
+            .and_then(|command| command.matched(&trigger.name, &trigger.event))
+            .map(str::to_owned);
         trigger.command = trigger.find_command(job)?;
         if trigger.is_routed && trigger.command.is_none() && trigger.label.is_none() {
             return skip("slash_command", "what the router passed on is not a command of this workflow");
@@ -84,7 +90,9 @@ impl<'a> Trigger<'a> {
         }
         let names = command.names(id);
         match command_in(text).filter(|typed| names.contains(typed)) {
-            Some(typed) => skip("slash_command", format!("/{typed} is not listened for here; see `slash_command.events`")),
+            Some(typed) => {
+                skip("slash_command", format!("/{typed} is not listened for here; see `slash_command.events`"))
+            }
             None => skip("slash_command", format!("the text does not start with /{}", names.join(" or /"))),
         }
     }
