@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::cli::{self, Launch, PLACEHOLDER_KEY, Reader, SERVER, TOOL_TIMEOUT, Verdict, common_name, text};
 use crate::install::{Pin, by_arch};
-use crate::{Engine, Failure, Package, Session, Transcript};
+use crate::{Checkout, Engine, Failure, Package, Session, Transcript};
 
 const PIN: Pin = Pin {
     id: "copilot",
@@ -71,7 +71,12 @@ fn launch(session: &Session<'_>) -> Launch {
     }
     // The option that keeps out the checkout's instructions keeps out the user's too.
     launch.input = session.prompt_with_instructions();
-    launch.skills("skills", session);
+    if config.bare || differs(session) {
+        let skills = launch.listed_skills(session);
+        launch.input += &skills;
+    } else {
+        launch.skills("skills", session);
+    }
     launch.agents("agents", ".agent.md", session);
     if !config.lsp.is_empty() {
         launch.json("lsp-config.json", &json!({"lspServers": config.lsp.write().to_json()}));
@@ -80,15 +85,19 @@ fn launch(session: &Session<'_>) -> Launch {
 }
 
 fn withheld_tools(session: &Session<'_>) -> Vec<&'static str> {
-    // It finds skills, agents and language servers in the checkout whatever it is told.
-    let distrusts_checkout = session.config.bare || session.instructions.checkout_differs;
-    let groups: [(bool, &[_]); 4] = [
+    let groups: [(bool, &[_]); 5] = [
         (true, &["web_fetch", "web_search"]),
         (session.access.shell != ShellAccess::Any, &["bash", "read_bash", "write_bash", "stop_bash", "list_bash"]),
         (!session.access.edit, &["edit", "create", "apply_patch", "str_replace_editor"]),
-        (distrusts_checkout, &["skill", "task", "lsp"]),
+        // It finds skills, agents and language servers in the checkout whatever it is told.
+        (session.config.bare || differs(session), &["skill"]),
+        (differs(session), &["task", "lsp"]),
     ];
     groups.into_iter().filter(|(withheld, _)| *withheld).flat_map(|(_, tools)| tools).copied().collect()
+}
+
+fn differs(session: &Session<'_>) -> bool {
+    session.instructions.checkout == Checkout::Differs
 }
 
 struct Events;

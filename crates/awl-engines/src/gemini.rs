@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::cli::{self, Launch, PLACEHOLDER_KEY, Reader, SERVER, TOOL_TIMEOUT, Verdict, common_name, text};
 use crate::install::Pin;
-use crate::{Engine, Failure, Package, Session, Transcript};
+use crate::{Checkout, Engine, Failure, Package, Session, Transcript};
 
 const PIN: Pin = Pin {
     id: "gemini",
@@ -61,7 +61,7 @@ fn launch(session: &Session<'_>) -> Launch {
     launch.file("given/.keep", "");
     launch.input = session.prompt_with_instructions() + &launch.listed_skills(session);
     // It reads `GEMINI.md` and `.gemini/.env` from where it starts, and has no setting against that.
-    if session.config.bare || session.instructions.checkout_differs {
+    if session.config.bare || session.instructions.checkout != Checkout::Trusted {
         launch.file("start/.keep", "");
         launch.dir = Some(session.home.join("start"));
         launch.input +=

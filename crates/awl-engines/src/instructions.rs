@@ -7,8 +7,18 @@ pub struct Instructions {
     pub text: String,
     pub skills: Vec<Skill>,
     pub agents: Vec<SubAgent>,
-    /// Whether the checkout has other instructions than these, as a pull request's may. No engine may read those.
-    pub checkout_differs: bool,
+    pub checkout: Checkout,
+}
+
+/// How far an engine that looks in the checkout for instructions would be misled.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Checkout {
+    /// It is the trusted commit.
+    #[default]
+    Trusted,
+    /// It is another commit, such as a pull request's, with the same instructions in the usual places.
+    SameInstructions,
+    Differs,
 }
 
 /// A folder of know-how that the agent opens when it needs it.
@@ -27,4 +37,27 @@ pub struct SubAgent {
     pub description: String,
     pub model: Option<String>,
     pub prompt: String,
+}
+
+impl Skill {
+    /// `others` are its files beside `SKILL.md`.
+    pub fn new(name: &str, description: &str, body: &str, mut others: Vec<(String, Vec<u8>)>) -> Self {
+        others.push(("SKILL.md".into(), markdown(&[("name", name), ("description", description)], body).into_bytes()));
+        Self { name: name.into(), description: description.into(), files: others }
+    }
+}
+
+impl SubAgent {
+    pub(crate) fn markdown(&self) -> String {
+        let mut fields = vec![("name", self.name.as_str()), ("description", &self.description)];
+        fields.extend(self.model.as_deref().map(|model| ("model", model)));
+        markdown(&fields, &self.prompt)
+    }
+}
+
+/// Frontmatter is written afresh, since the repository's own could start hooks and servers.
+fn markdown(fields: &[(&str, &str)], body: &str) -> String {
+    let fields: String =
+        fields.iter().map(|(key, value)| format!("{key}: {}\n", serde_json::Value::from(*value))).collect();
+    format!("---\n{fields}---\n{body}\n")
 }

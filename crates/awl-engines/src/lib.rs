@@ -24,7 +24,7 @@ use awl_policy::engine::EngineConfig;
 use awl_policy::tools::ShellAccess;
 
 pub use crate::install::{InstallError, Installed, Package};
-pub use crate::instructions::{Instructions, Skill, SubAgent};
+pub use crate::instructions::{Checkout, Instructions, Skill, SubAgent};
 pub use crate::session::{Access, Failure, LazySandbox, Session};
 pub use crate::transcript::Transcript;
 

@@ -29,7 +29,6 @@ struct State {
     calls: u64,
     denials: u64,
     bytes: usize,
-    last_message: String,
     stop: Option<String>,
     lost: Option<String>,
 }
@@ -53,7 +52,6 @@ impl Transcript {
 
     pub(crate) fn say(&self, text: &str) {
         if !text.trim().is_empty() {
-            self.state.send_modify(|state| text.clone_into(&mut state.last_message));
             self.emit(text.len(), EngineEvent::Message { text: text.to_owned() });
         }
     }
@@ -106,17 +104,13 @@ impl Transcript {
         self.state.borrow().calls
     }
 
-    pub fn last_message(&self) -> String {
-        self.state.borrow().last_message.clone()
-    }
-
     /// The limit that has been passed, if one has.
     pub fn stop(&self) -> Option<String> {
         self.state.borrow().stop.clone()
     }
 
-    /// Waits until a limit is passed.
+    /// Waits until a limit is passed or a tool is lost.
     pub async fn stopped(&self) {
-        let _ = self.state.subscribe().wait_for(|state| state.stop.is_some()).await;
+        let _ = self.state.subscribe().wait_for(|state| state.stop.is_some() || state.lost.is_some()).await;
     }
 }

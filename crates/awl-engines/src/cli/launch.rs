@@ -6,7 +6,7 @@ use std::time::Duration;
 use awl_sandbox::Command;
 use serde_json::Value;
 
-use crate::{Session, SubAgent};
+use crate::Session;
 
 /// The name under which engines are given the tools' MCP endpoint.
 pub(crate) const SERVER: &str = "awl";
@@ -94,18 +94,10 @@ impl Launch {
         }
     }
 
-    /// Writes each sub-agent as Markdown with frontmatter. Nothing else of the repository's file is kept, since its
-    /// frontmatter could start hooks and servers.
+    /// Writes each sub-agent as Markdown with frontmatter.
     pub(crate) fn agents(&mut self, folder: &str, extension: &str, session: &Session<'_>) {
-        for SubAgent { name, description, model, prompt } in &session.instructions.agents {
-            let fields = [("name", Some(name)), ("description", Some(description)), ("model", model.as_ref())];
-            let fields = fields
-                .into_iter()
-                .filter_map(|(key, value)| Some(format!("{key}: {}\n", Value::from(value?.as_str()))));
-            self.file(
-                format!("{folder}/{name}{extension}"),
-                format!("---\n{}---\n{prompt}", fields.collect::<String>()),
-            );
+        for agent in &session.instructions.agents {
+            self.file(format!("{folder}/{}{extension}", agent.name), agent.markdown());
         }
     }
 
