@@ -13,10 +13,9 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpListener;
 
 use crate::Body;
-use crate::listen::accept_all;
+use crate::listen::{Listener, accept_all};
 
 pub type Request = http::Request<Body>;
 pub type Response = http::Response<Body>;
@@ -39,7 +38,7 @@ impl Service {
     }
 
     /// Serves HTTP/1.1 on `listener`. Dropping the future closes the listener and every connection.
-    pub async fn serve(self, listener: TcpListener) -> Infallible {
+    pub async fn serve(self, listener: impl Listener) -> Infallible {
         accept_all(listener, move |stream| self.clone().serve_connection(stream)).await
     }
 
@@ -74,6 +73,8 @@ fn response(status: StatusCode, content_type: &'static str, content: String) -> 
 
 #[cfg(test)]
 mod tests {
+    use tokio::net::TcpListener;
+
     use super::*;
     use crate::BodyError;
 

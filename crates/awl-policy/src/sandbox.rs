@@ -173,6 +173,11 @@ impl SandboxConfig {
         if let Some(AgentSandbox::Settings(settings)) = &self.agent { Some(settings) } else { None }
     }
 
+    /// Whether the agent is told as its budget runs out.
+    pub fn token_steering(&self) -> bool {
+        self.settings().and_then(|settings| settings.token_steering).unwrap_or(true)
+    }
+
     /// The rules from both places where they may be written.
     pub fn filesystem(&self) -> impl Iterator<Item = &Filesystem> + Clone {
         std::iter::once(&self.config)

@@ -80,7 +80,8 @@ pub enum Mount {
     Scratch {
         target: PathBuf,
     },
-    /// A file in place of whatever is there. It can be changed only in a scratch or copy-on-write folder.
+    /// A file in place of whatever is there. It can be changed only in a scratch or copy-on-write folder, and run
+    /// if it starts with `#!`.
     File {
         target: PathBuf,
         contents: String,
@@ -95,6 +96,10 @@ pub enum Mount {
     },
     /// Makes all that other mounts show there read-only, if anything.
     Sealed {
+        target: PathBuf,
+    },
+    /// Keeps the folder or link that other mounts show there from being renamed or removed.
+    Pinned {
         target: PathBuf,
     },
 }
@@ -154,7 +159,8 @@ impl Mount {
             | Self::File { target, .. }
             | Self::Link { target, .. }
             | Self::Hidden { target }
-            | Self::Sealed { target } => target,
+            | Self::Sealed { target }
+            | Self::Pinned { target } => target,
         }
     }
 }

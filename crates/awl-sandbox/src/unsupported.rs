@@ -1,6 +1,7 @@
 //! Systems other than Linux: the same interface, on types that have no values.
 
 use std::net::{SocketAddr, TcpListener, UdpSocket};
+use std::path::{Path, PathBuf};
 
 use crate::{Child, Command, Error, Exit, Output, RunLimits, Signal, Spec, Way};
 
@@ -30,6 +31,15 @@ impl Sandbox {
         match *self {}
     }
 
+    #[cfg(unix)]
+    pub fn listen_unix(&self, _: &Path) -> Result<std::os::unix::net::UnixListener, Error> {
+        match *self {}
+    }
+
+    pub fn open_folder(&self, _: &Path) -> Result<Folder, Error> {
+        match *self {}
+    }
+
     pub fn spawn(&self, _: &Command) -> Result<Child, Error> {
         match *self {}
     }
@@ -43,6 +53,15 @@ impl Sandbox {
     }
 
     pub fn stop(&self) {
+        match *self {}
+    }
+}
+
+#[derive(Debug)]
+pub enum Folder {}
+
+impl Folder {
+    pub fn path(&self) -> PathBuf {
         match *self {}
     }
 }

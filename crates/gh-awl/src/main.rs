@@ -16,5 +16,6 @@ pub(crate) struct Cli {
 }
 
 fn main() -> ExitCode {
+    awl_sandbox::enter_if_asked();
     Cli::parse().command.run().unwrap_or_else(|error| ui::fail(&error)).into()
 }

@@ -3,9 +3,9 @@
 use std::fs::{self, File, Permissions};
 use std::io;
 use std::net::{Shutdown, SocketAddr, TcpListener, UdpSocket};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::net::UnixStream;
+use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -57,10 +57,25 @@ impl Sandbox {
         self.listen(&Request::ListenUdp(address)).map(Into::into)
     }
 
+    /// `path` must be in a writable folder inside.
+    pub fn listen_unix(&self, path: &Path) -> Result<UnixListener, Error> {
+        self.listen(&Request::ListenUnix(path.into())).map(Into::into)
+    }
+
     fn listen(&self, request: &Request) -> Result<OwnedFd, Error> {
-        let socket = self.request(request, &[])?.1.ok_or_else(|| io::Error::other("too many open files"))?;
+        let socket = self.obtain(request)?;
         rustix::io::ioctl_fionbio(&socket, true).map_err(io::Error::from)?;
         Ok(socket)
+    }
+
+    /// Lets the host read a folder as the sandbox sees it. A link in it would be resolved on the host, so call
+    /// [`Sandbox::kill_all`] first and follow none.
+    pub fn open_folder(&self, path: &Path) -> Result<Folder, Error> {
+        self.obtain(&Request::OpenFolder(path.into())).map(Folder)
+    }
+
+    fn obtain(&self, request: &Request) -> Result<OwnedFd, Error> {
+        Ok(self.request(request, &[])?.1.ok_or_else(|| io::Error::other("too many open files"))?)
     }
 
     pub fn spawn(&self, command: &Command) -> Result<Child, Error> {
@@ -123,6 +138,17 @@ fn connect(stdio: Stdio, own: BorrowedFd<'_>, is_input: bool) -> io::Result<(Own
             (reader, writer) => (writer.into(), Some(reader.into())),
         },
     })
+}
+
+/// A folder inside a sandbox.
+#[derive(Debug)]
+pub struct Folder(OwnedFd);
+
+impl Folder {
+    /// Its path for this process, while this value lives.
+    pub fn path(&self) -> PathBuf {
+        format!("/proc/self/fd/{}/", self.0.as_raw_fd()).into()
+    }
 }
 
 /// A handle on a running command.

@@ -3,9 +3,10 @@
 use std::io;
 use std::net::{TcpListener, UdpSocket};
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::net::UnixStream;
+use std::os::unix::net::{UnixListener, UnixStream};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::{Mode, OFlags, open};
 use rustix::io::retry_on_intr;
 use rustix::process::{self, Pid, WaitOptions, WaitStatus, kill_process, kill_process_group};
 
@@ -76,6 +77,12 @@ impl Init {
             Request::ListenUdp(address) => {
                 UdpSocket::bind(address).map(|socket| Some(socket.into())).step(format_args!("listen on {address}"))
             }
+            Request::ListenUnix(path) => UnixListener::bind(&path)
+                .map(|listener| Some(listener.into()))
+                .step(format_args!("listen on {}", path.display())),
+            Request::OpenFolder(path) => open(&path, OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())
+                .map(Some)
+                .step(format_args!("open {}", path.display())),
             Request::KillAll => {
                 self.kill_all();
                 Ok(None::<OwnedFd>)

@@ -74,13 +74,15 @@ fn add(mounts: &mut Vec<Mount>, mut mount: Mount, mount_points: &[PathBuf]) -> i
 /// will for good; only a hidden folder with something to show inside keeps its place.
 fn in_order(mounts: Vec<Mount>) -> Vec<Mount> {
     let shows_below = |folder: &Path| {
-        let shown = mounts.iter().filter(|other| !matches!(other, Mount::Hidden { .. } | Mount::Sealed { .. }));
+        let shown = mounts
+            .iter()
+            .filter(|other| !matches!(other, Mount::Hidden { .. } | Mount::Sealed { .. } | Mount::Pinned { .. }));
         shown.map(Mount::target).any(|target| target != folder && target.starts_with(folder))
     };
     let round = |mount: &Mount| match mount {
         Mount::File { .. } => 1,
         Mount::Hidden { target } if !shows_below(target) => 2,
-        Mount::Sealed { .. } => 3,
+        Mount::Sealed { .. } | Mount::Pinned { .. } => 3,
         _ => 0,
     };
     let mut ordered = mounts.clone();

@@ -20,7 +20,7 @@ mod wire;
 use std::{fmt, io};
 
 pub use enter::enter_if_asked;
-pub use host::{Process, Sandbox};
+pub use host::{Folder, Process, Sandbox};
 
 use crate::Failure;
 

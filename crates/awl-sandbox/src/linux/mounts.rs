@@ -6,7 +6,7 @@
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::fs::{FileTypeExt, PermissionsExt, symlink};
+use std::os::unix::fs::{FileTypeExt, OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD, Mode, OFlags, StatxFlags, openat, statfs, statx};
@@ -22,6 +22,8 @@ use crate::{Failure, Mount, Way};
 
 const INERT: MountAttrFlags = MountAttrFlags::MOUNT_ATTR_NOSUID.union(MountAttrFlags::MOUNT_ATTR_NODEV);
 const READ_ONLY: MountAttrFlags = MountAttrFlags::MOUNT_ATTR_RDONLY;
+const CLONE_TREE: OpenTreeFlags =
+    OpenTreeFlags::OPEN_TREE_CLONE.union(OpenTreeFlags::OPEN_TREE_CLOEXEC).union(OpenTreeFlags::AT_RECURSIVE);
 const DEVICES: [&str; 6] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
 /// Where storage is attached during set-up: a folder that every host has and that is never a source.
 const STAGE: &str = "/proc";
@@ -109,7 +111,7 @@ fn take_source(mount: &Mount, store: &Path, way: Way) -> io::Result<Option<Owned
         Mount::Writable { source, .. } => take(source, INERT)?,
         Mount::CopyOnWrite { source, .. } => overlay(source, store, way)?,
         Mount::Scratch { .. } => fs::create_dir(store).and_then(|()| take(store, INERT))?,
-        Mount::File { .. } | Mount::Link { .. } | Mount::Hidden { .. } | Mount::Sealed { .. } => return Ok(None),
+        _ => return Ok(None),
     }))
 }
 
@@ -173,6 +175,7 @@ impl Builder {
                 make_parent(target).and_then(|()| symlink(points_to, target))?
             }
             Mount::Link { .. } => {}
+            Mount::Pinned { .. } => pin(target)?,
             Mount::File { contents, .. } => self.put(target, contents)?,
             Mount::Hidden { .. } => existing(target)?.map_or(Ok(()), |path| self.hide(&path))?,
             Mount::Sealed { .. } => existing(target)?.map_or(Ok(()), |path| attach(&take(&path, READ_ONLY)?, &path))?,
@@ -182,7 +185,7 @@ impl Builder {
 
     fn put(&mut self, target: &Path, contents: &str) -> io::Result<()> {
         make_parent(target)?;
-        if self.remove_if_own(target) { fs::write(target, contents) } else { self.cover(target, contents) }
+        if self.remove_if_own(target) { write_file(target, contents) } else { self.cover(target, contents) }
     }
 
     fn hide(&mut self, path: &Path) -> io::Result<()> {
@@ -205,8 +208,22 @@ impl Builder {
     fn cover(&mut self, file: &Path, contents: &str) -> io::Result<()> {
         self.stand_ins += 1;
         let stand_in = Path::new(STAND_INS).join(self.stand_ins.to_string());
-        fs::write(&stand_in, contents)?;
+        write_file(&stand_in, contents)?;
         attach(&take(&stand_in, INERT | READ_ONLY)?, file)
+    }
+}
+
+fn write_file(path: &Path, contents: &str) -> io::Result<()> {
+    let mode = if contents.starts_with("#!") { 0o755 } else { 0o644 };
+    File::options().write(true).create_new(true).mode(mode).open(path)?.write_all(contents.as_bytes())
+}
+
+/// Mounts an entry on itself, since a mount point cannot be renamed or removed.
+fn pin(path: &Path) -> io::Result<()> {
+    match open_tree(CWD, path, CLONE_TREE | OpenTreeFlags::AT_SYMLINK_NOFOLLOW) {
+        // What does not show needs no pin.
+        Err(rustix::io::Errno::NOENT) => Ok(()),
+        tree => attach(&tree?, path),
     }
 }
 
@@ -229,8 +246,7 @@ fn mount_id(path: &Path) -> io::Result<u64> {
 
 /// A detached copy of the mounts at `path` and below.
 fn take(path: &Path, attributes: MountAttrFlags) -> io::Result<OwnedFd> {
-    let flags = OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC | OpenTreeFlags::AT_RECURSIVE;
-    let tree = open_tree(CWD, path, flags)?;
+    let tree = open_tree(CWD, path, CLONE_TREE)?;
     sys::restrict_mount(tree.as_fd(), attributes, true)?;
     Ok(tree)
 }

@@ -8,6 +8,7 @@ use std::mem::MaybeUninit;
 use std::net::SocketAddr;
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
 
 use rustix::io::retry_on_intr;
 use rustix::net::{
@@ -47,6 +48,8 @@ pub(super) enum Request {
     Spawn(Command),
     ListenTcp(SocketAddr),
     ListenUdp(SocketAddr),
+    ListenUnix(PathBuf),
+    OpenFolder(PathBuf),
     KillAll,
 }
 

@@ -1,0 +1,60 @@
+//! The machine that a sandbox starts on.
+
+use std::path::{Path, PathBuf};
+
+use awl_policy::{Env, wire};
+
+pub(super) struct Site {
+    pub env: Env,
+    pub workspace: PathBuf,
+    pub home: Option<PathBuf>,
+    /// `$RUNNER_TEMP`, in a job or under `awl try`.
+    pub temp: Option<PathBuf>,
+    /// A runner exists to run this job. Any other machine is a person's, and shows far less.
+    pub is_runner: bool,
+}
+
+impl Site {
+    pub(super) fn new(env: &Env, workspace: &Path) -> Self {
+        let folder =
+            |name| env.get(name).map(Path::new).filter(|path| path.is_absolute() && path.parent().is_some()).map(real);
+        let temp = folder("RUNNER_TEMP");
+        Self {
+            is_runner: env.get("GITHUB_ACTIONS") == Some("true") && temp.is_some() && env.get(wire::SHARED).is_none(),
+            env: env.clone(),
+            workspace: real(workspace),
+            home: folder("HOME"),
+            temp,
+        }
+    }
+
+    pub(super) fn in_home(&self, path: &str) -> Option<PathBuf> {
+        Some(self.home.as_ref()?.join(path))
+    }
+
+    pub(super) fn search_path(&self) -> impl Iterator<Item = PathBuf> {
+        std::env::split_paths(self.env.get("PATH").unwrap_or_default()).filter(|entry| entry.is_absolute())
+    }
+
+    /// A path as an author writes it: absolute, in the workspace, or with `~`, `$NAME` and `${NAME}`.
+    pub(super) fn expand(&self, written: &str) -> Result<PathBuf, String> {
+        let written = written.strip_prefix('~').map_or_else(|| written.to_owned(), |rest| format!("${{HOME}}{rest}"));
+        let mut pieces = written.split('$');
+        let mut path = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let bare =
+                || piece.split_at(piece.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(piece.len()));
+            let (name, rest) = piece.strip_prefix('{').and_then(|piece| piece.split_once('}')).unwrap_or_else(bare);
+            path.extend([
+                self.env.get(name).ok_or_else(|| format!("`{written}` names `{name}`, which is not set"))?,
+                rest,
+            ]);
+        }
+        Ok(self.workspace.join(path))
+    }
+}
+
+/// The path without links, if it exists. Rules must hold at the place itself, not at one of its names.
+pub(super) fn real(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
