@@ -1,1 +1,0 @@
-//! Builds the agent's tools.
