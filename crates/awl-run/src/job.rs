@@ -5,15 +5,13 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use awl_github::{Client, Host};
-
+use awl_outputs::Policy;
 use awl_policy::{ContextError, Env, Loaded, RunContext, Stage, wire};
 use awl_record::{Conclusion, Listener, Recorder, Run, StageRecord};
 use awl_syntax::Credential;
 use jiff::Timestamp;
 
 use crate::{CancellationToken, Error};
-
-type Policy = awl_policy::Policy<awl_syntax::Node>;
 
 pub struct Job {
     pub stage: Stage,

@@ -1,7 +1,131 @@
-//! The safe_outputs stage.
+//! The last stage: write what was proposed and cleared, report on the run, and decide its outcome.
+//!
+//! It runs whatever became of the jobs before it, and trusts only their results and outputs, never their artifact.
 
-use crate::{Conclusion, Error, Job};
+mod clearance;
+mod desk;
+mod summary;
+
+use awl_outputs::{Applied, Cause, Clearance, Handover, Run, Session};
+use awl_record::events::outputs::Status;
+use awl_record::{Event, Record};
+use serde_json::json;
+
+use self::clearance::Ruling;
+pub use self::desk::{desk, hand_over};
+use crate::{Conclusion, Error, Job, Outcome};
+
+/// The checked proposals, in the record, for the author's own jobs and steps.
+const AGENT_OUTPUT: &str = "agent_output.json";
 
 pub(crate) async fn run(job: &Job) -> Result<Conclusion, Error> {
-    Err(format!("this awl has no {} stage", job.stage).into())
+    let handover = Handover::read(job.recorder.folder());
+    let mut ruling = Ruling::of(job, handover.as_ref());
+    let handover = handover.unwrap_or_default();
+
+    let mut run = outputs_run(job);
+    run.credits = Some(crate::model::credits_spent(&earlier_events(job)));
+    if !matches!(ruling.clearance, Clearance::Denied(_)) {
+        let github = job.github_as(Some(&job.policy.outputs.settings.github_token));
+        run.allow_mentions(&handover, &github, &job.recorder).await;
+    }
+    let mut session = Session::new(&run, job.github(), &job.recorder, job.recorder.folder());
+    let applied = session.apply(&handover, &ruling.clearance).await.unwrap_or_else(|forgery| {
+        ruling.deny(Outcome::Blocked, Cause::ThreatDetection, forgery.to_string());
+        Applied::default()
+    });
+    let (mut conclusion, cause) = conclude(job, &ruling, &handover, &applied);
+
+    let mut reports = Vec::new();
+    if let Some(finding) = ruling.finding.as_ref().filter(|_| *job.policy.detection.report_as_issue) {
+        reports.push(session.report_detection(finding).await);
+    }
+    if let Some(cause) = cause {
+        // The reason may quote the agent, which only a clean verdict clears for publishing.
+        let is_judged = ruling.clearance == Clearance::Clean && handover.needs_verdict(&job.policy.outputs);
+        let words = if is_judged {
+            conclusion.reason.clone()
+        } else {
+            format!("it failed (`{}`).", awl_syntax::Word::word(&cause))
+        };
+        reports.push(session.report_failure(cause, &words).await);
+    }
+    session.close().await;
+    for error in reports.into_iter().filter_map(Result::err) {
+        job.recorder.warn(error.to_string());
+        if !conclusion.is_failure() {
+            conclusion = Conclusion::new(Outcome::Failed, error.to_string());
+        }
+    }
+
+    crate::activation::conclude(job, &conclusion).await;
+    summary::write(job, &run, &applied);
+    publish(job, &applied, &conclusion)?;
+    Ok(conclusion)
+}
+
+/// The record is untrusted, so these only ever inform the reader.
+fn earlier_events(job: &Job) -> Vec<Event> {
+    let events = Record::open(job.recorder.folder()).and_then(|record| record.events()).unwrap_or_default();
+    events.into_iter().map(|(_, event)| event).collect()
+}
+
+fn outputs_run(job: &Job) -> Run {
+    Run::new(&job.policy, job.context.clone(), (*job.recorder.redactor()).clone())
+}
+
+fn conclude(job: &Job, ruling: &Ruling, handover: &Handover, applied: &Applied) -> (Conclusion, Option<Cause>) {
+    if let Some((conclusion, cause)) = &ruling.denial {
+        return (conclusion.clone(), conclusion.is_failure().then_some(*cause));
+    }
+    let stopped = handover.stopped().map(|limit| (Cause::TimedOut, format!("the agent was stopped: {limit}")));
+    if let Some((cause, reason)) = stopped.or_else(|| applied.failure(&job.policy.outputs)) {
+        return (Conclusion::new(Outcome::Failed, reason), Some(cause));
+    }
+    let tally = |statuses: &[Status]| {
+        let counts = statuses.iter().map(|status| (applied.with(*status).count(), status.word()));
+        counts
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, word)| format!("{count} {word}"))
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
+    let all = tally(&[Status::Applied, Status::InPlace, Status::Staged, Status::Skipped, Status::Blocked]);
+    let has = |status| applied.with(status).next().is_some();
+    let conclusion = if has(Status::Blocked) {
+        let finding = ruling.finding.as_deref().unwrap_or_default();
+        return (Conclusion::new(Outcome::Blocked, format!("{finding}; writes: {all}")), Some(Cause::ThreatDetection));
+    } else if has(Status::Applied) || has(Status::InPlace) {
+        Conclusion::new(Outcome::Applied, format!("writes: {all}"))
+    } else if has(Status::Staged) {
+        Conclusion::new(Outcome::Staged, format!("writes: {all}"))
+    } else {
+        let first = applied
+            .receipts
+            .first()
+            .map(|receipt| [std::slice::from_ref(&receipt.summary), &receipt.notes[..]].concat().join(": "));
+        Conclusion::new(Outcome::NothingToDo, first.unwrap_or_else(|| "the agent proposed nothing".into()))
+    };
+    (conclusion, None)
+}
+
+fn publish(job: &Job, applied: &Applied, conclusion: &Conclusion) -> Result<(), Error> {
+    let passed = || {
+        applied
+            .receipts
+            .iter()
+            .filter(|receipt| !matches!(receipt.status, Status::Blocked | Status::Failed | Status::Skipped))
+    };
+    let items: Vec<_> = passed().map(|receipt| &receipt.item).collect();
+    job.recorder.save(AGENT_OUTPUT, &json!({ "items": items, "errors": [] }))?;
+    let types: std::collections::BTreeSet<_> = passed().map(|receipt| &receipt.tool).collect();
+    job.set_output("output_types", json!(types));
+    job.set_output("outcome", conclusion.outcome.unwrap_or(Outcome::Failed));
+    let changes_code = |tool: &str| matches!(tool, "create_pull_request" | "push_to_pull_request_branch");
+    job.set_output(
+        "code_push_failure_count",
+        applied.with(Status::Failed).filter(|receipt| changes_code(&receipt.tool)).count(),
+    );
+    applied.outputs.iter().for_each(|(name, value)| job.set_output(name, value));
+    Ok(())
 }

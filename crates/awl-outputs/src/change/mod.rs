@@ -1,0 +1,205 @@
+//! Code changes, from the agent's commits to a branch on GitHub.
+//!
+//! The agent's job hands over a base commit and git objects. All that is said of a change (its files, its size, its
+//! patch) is worked out from those objects, in memory, by whichever job needs it. Git runs only in the sandbox.
+
+mod objects;
+mod patch;
+mod paths;
+mod risks;
+mod trees;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use self::objects::Author;
+pub(crate) use self::objects::{Kind, Oid, Store};
+pub(crate) use self::patch::{FileDiff, readable};
+pub(crate) use self::paths::Paths;
+pub(crate) use self::trees::{Edit, Entry, Mode};
+
+const MOST_COMMITS: usize = 100;
+
+/// Why some git objects are not a change that can be published.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Flaw {
+    #[error("the change holds a malformed {0}")]
+    Malformed(&'static str),
+    #[error("the git object {0} is missing from the change")]
+    Missing(Oid),
+    #[error("the change has more than {MOST_COMMITS} commits: squash them")]
+    TooManyCommits,
+    #[error("the change touches too many paths to be checked: make it smaller")]
+    TooManyPaths,
+    #[error("{0:?} is not a safe path for a file: rename it")]
+    Path(String),
+    #[error("the name {0:?} is not UTF-8, so GitHub's API cannot carry it: rename the file")]
+    NotUnicode(String),
+    #[error("{0:?} is not as the change expects to find it")]
+    Conflict(String),
+}
+
+impl From<Flaw> for crate::Refusal {
+    fn from(flaw: Flaw) -> Self {
+        Self(flaw.to_string())
+    }
+}
+
+impl From<Flaw> for crate::failure::Failure {
+    fn from(flaw: Flaw) -> Self {
+        Self::Refused(flaw.into())
+    }
+}
+
+/// What the agent's job says of a change. The objects must bear it out.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Claim {
+    /// The commit that the change starts from.
+    pub(crate) base: Oid,
+    pub(crate) tip: Oid,
+    /// The agent's branch, if it was on one.
+    pub(crate) branch: Option<String>,
+    /// For each published commit that the change merges in, its merge base.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) merges: BTreeMap<Oid, Oid>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Commit {
+    pub(crate) message: String,
+    pub(crate) author: Author,
+    /// The published commit that this one merges in, with their merge base.
+    pub(crate) merges: Option<(Oid, Oid)>,
+    /// All that differs from the first parent.
+    pub(crate) edits: Vec<Edit>,
+    /// The agent's own work: for a merge, only where it departs from what the two sides settle between them.
+    pub(crate) own: Vec<Edit>,
+    pub(crate) tree: Oid,
+}
+
+/// A line of commits on one base.
+#[derive(Clone, Debug)]
+pub(crate) struct Change {
+    pub(crate) base: Oid,
+    pub(crate) base_tree: Oid,
+    pub(crate) commits: Vec<Commit>,
+    store: Store,
+}
+
+impl Change {
+    /// Reads a change from the bytes that were handed over, leaving out the `excluded` files.
+    pub(crate) fn read(claim: &Claim, objects: &[u8], excluded: &dyn Fn(&str) -> bool) -> Result<Self, Flaw> {
+        let mut store = Store::default();
+        store.read(objects)?;
+        let change = Self::outline(claim, store, excluded)?;
+        for oid in change.blobs_needed() {
+            change.store.get(Kind::Blob, oid)?;
+        }
+        Ok(change)
+    }
+
+    /// Works out the edits, which takes commits and trees but no file contents.
+    fn outline(claim: &Claim, mut store: Store, excluded: &dyn Fn(&str) -> bool) -> Result<Self, Flaw> {
+        let mut line = Vec::new();
+        let mut oid = claim.tip;
+        while oid != claim.base {
+            if line.len() == MOST_COMMITS {
+                return Err(Flaw::TooManyCommits);
+            }
+            let commit = store.commit(oid)?;
+            oid = *commit.parents.first().ok_or(Flaw::Missing(claim.base))?;
+            line.push(commit);
+        }
+
+        let base_tree = store.commit(claim.base)?.tree;
+        let (mut as_committed, mut tree) = (base_tree, base_tree);
+        let mut commits = Vec::new();
+        for raw in line.into_iter().rev() {
+            let mut edits = store.diff(as_committed, raw.tree)?;
+            // A merge of the agent's own branches has no entry, and is published as the plain commit that it amounts to.
+            let merges = raw.parents.get(1).and_then(|theirs| Some((*theirs, *claim.merges.get(theirs)?)));
+            let own = match merges {
+                Some((theirs, base)) => own_part(&store, [as_committed, raw.tree], theirs, base)?,
+                None => {
+                    edits.retain(|edit| !excluded(&edit.path));
+                    edits.clone()
+                }
+            };
+            as_committed = raw.tree;
+            tree = store.apply(tree, &edits)?;
+            if !edits.is_empty() || merges.is_some() {
+                commits.push(Commit { message: raw.message, author: raw.author, merges, edits, own, tree });
+            }
+        }
+        Ok(Self { base: claim.base, base_tree, commits, store })
+    }
+
+    /// A change that adds `files` to a tree.
+    pub(crate) fn adding(
+        base: Oid,
+        base_tree: Oid,
+        mut store: Store,
+        message: &str,
+        edits: Vec<Edit>,
+    ) -> Result<Self, Flaw> {
+        let tree = store.apply(base_tree, &edits)?;
+        let author = Author { name: "awl".into(), email: "awl@invalid".into(), date: jiff::Timestamp::now() };
+        let commit = Commit { message: message.into(), author, merges: None, own: edits.clone(), edits, tree };
+        Ok(Self { base, base_tree, commits: vec![commit], store })
+    }
+
+    /// The contents that must be handed over. What a deleted or merely moved file held is not among them.
+    fn blobs_needed(&self) -> BTreeSet<Oid> {
+        let rewritten = self.commits.iter().flat_map(|commit| {
+            let moved = patch::moves(&commit.own);
+            commit.own.iter().filter(move |edit| edit.new.is_some() && !moved.contains_key(edit.path.as_str()))
+        });
+        rewritten.flat_map(|edit| [edit.old, edit.new]).flatten().filter_map(Entry::blob).collect()
+    }
+
+    pub(crate) fn tree(&self) -> Oid {
+        self.commits.last().map_or(self.base_tree, |commit| commit.tree)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.tree() == self.base_tree && !self.has_merges()
+    }
+
+    pub(crate) fn has_merges(&self) -> bool {
+        self.commits.iter().any(|commit| commit.merges.is_some())
+    }
+
+    pub(crate) fn own_edits(&self) -> impl Iterator<Item = &Edit> {
+        self.commits.iter().flat_map(|commit| &commit.own)
+    }
+
+    /// Every path that any commit touches: one that a later commit restores is still published.
+    pub(crate) fn paths(&self) -> BTreeSet<&str> {
+        self.own_edits().map(|edit| edit.path.as_str()).collect()
+    }
+
+    fn content(&self, entry: Option<Entry>) -> Option<&[u8]> {
+        self.store.get(Kind::Blob, entry?.blob()?).ok()
+    }
+}
+
+/// What a merge did beyond taking each file from the one side that changed it.
+fn own_part(store: &Store, [ours, merged]: [Oid; 2], theirs: Oid, base: Oid) -> Result<Vec<Edit>, Flaw> {
+    let by_path =
+        |edits: Vec<Edit>| edits.into_iter().map(|edit| (edit.path.clone(), edit)).collect::<BTreeMap<_, _>>();
+    let (theirs, base) = (store.commit(theirs)?.tree, store.commit(base)?.tree);
+    let changed_by_us = by_path(store.diff(base, ours)?);
+    let mut own = by_path(store.diff(ours, merged)?);
+    for upstream in store.diff(base, theirs)? {
+        let our_entry = changed_by_us.get(&upstream.path).map_or(upstream.old, |edit| edit.new);
+        let result = own.remove(&upstream.path).map_or(our_entry, |edit| edit.new);
+        let contested = our_entry != upstream.old && our_entry != upstream.new;
+        let old = if contested && result == upstream.new { our_entry } else { upstream.new };
+        if result != old {
+            own.insert(upstream.path.clone(), Edit { path: upstream.path, old, new: result });
+        }
+    }
+    Ok(own.into_values().collect())
+}

@@ -1,0 +1,238 @@
+//! The `safe-outputs` section, which is the same in the frontmatter and in the Policy.
+
+use awl_policy::detection::Detection;
+use awl_policy::{Level, Permissions, Scope};
+use awl_syntax::config::Json;
+use awl_syntax::{Config, Credential, Node, Reader};
+
+use crate::change::Paths;
+use crate::common::no_effect;
+use crate::configured::Handler;
+use crate::failure::{Refusal, listed};
+use crate::permissions::{Needs, Reach};
+use crate::registry::Enabled;
+use crate::settings::{JobSettings, Settings, without_refused};
+
+/// The secret that stands in for the job's token, if it is set.
+const DEFAULT_SECRET: &str = "GH_AW_GITHUB_TOKEN";
+
+/// What the agent may propose. A separate job checks each proposal and writes it.
+#[derive(Clone, Debug, Default)]
+pub struct Outputs(Keys);
+
+#[derive(Clone, Debug, Config)]
+pub struct Keys {
+    #[config(flatten)]
+    pub(crate) enabled: Enabled,
+    #[config(flatten)]
+    pub settings: Settings,
+    /// How proposals are judged before anything is written; `false` leaves only the fixed checks.
+    threat_detection: Detection,
+    #[config(flatten)]
+    job: JobSettings,
+}
+
+impl Config for Outputs {
+    fn accepts(node: &Node) -> bool {
+        Keys::accepts(node)
+    }
+
+    fn expected() -> String {
+        Keys::expected()
+    }
+
+    fn read(node: &Node, reader: &mut Reader<'_>) -> Option<Self> {
+        no_effect(node, reader, "report-failed-jobs", "awl opens no issues about the author's own jobs");
+        Keys::read(&without_refused(node, reader), reader).map(Self)
+    }
+
+    fn write(&self) -> Node {
+        self.0.write()
+    }
+
+    fn schema() -> Json {
+        Keys::schema()
+    }
+}
+
+impl std::ops::Deref for Outputs {
+    type Target = Keys;
+
+    fn deref(&self) -> &Keys {
+        &self.0
+    }
+}
+
+impl std::ops::DerefMut for Outputs {
+    fn deref_mut(&mut self) -> &mut Keys {
+        &mut self.0
+    }
+}
+
+/// For the compiler.
+impl Outputs {
+    /// Fills in what the author left to defaults: an issue to report in if there is no other output, and tokens.
+    pub fn complete(&mut self, workflow_id: &str) {
+        if self.each().iter().all(|(key, _)| Enabled::is_report(key)) {
+            self.0.enabled.add_default(workflow_id);
+        }
+        let secrets = |names: &[&str]| {
+            let names: Vec<_> = names.iter().map(|name| format!("secrets.{name}")).collect();
+            Credential::new(format!("${{{{ {} }}}}", names.join(" || ")))
+        };
+        let has_account = self.settings.github_token.expose().is_some() || self.settings.github_app.is_some();
+        if !has_account && self.each().iter().any(|(_, handler)| handler.writes()) && !self.is_staged() {
+            self.0.settings.github_token = secrets(&[DEFAULT_SECRET]);
+        }
+        for handler in self.0.enabled.each_mut() {
+            handler.complete(workflow_id);
+            let (wanted, basics) = (handler.spec().secrets, &mut handler.common_mut().basics);
+            if !wanted.is_empty() && basics.github_token.expose().is_none() && basics.github_app.is_none() {
+                basics.github_token = secrets(wanted);
+            }
+        }
+    }
+
+    /// Moves `threat-detection` out, to be the Policy's `detection` section.
+    pub fn take_detection(&mut self) -> Detection {
+        std::mem::take(&mut self.0.threat_detection)
+    }
+
+    /// Moves out the keys that shape the writing job, which the Policy must not hold.
+    pub fn take_job(&mut self) -> JobSettings {
+        std::mem::take(&mut self.0.job)
+    }
+
+    /// What the writing job's own token needs. An output that is staged, or has an account of its own, adds nothing.
+    pub fn permissions(&self, reach: &Reach) -> Permissions {
+        self.collect(reach, false).iter().filter(|(scope, _)| scope.is_for_jobs()).fold(
+            Permissions::default(),
+            |mut all, (scope, grant)| {
+                grant.reasons.iter().for_each(|reason| all.grant(scope, grant.level, reason));
+                all
+            },
+        )
+    }
+
+    /// What the outputs can do with whichever token they use.
+    pub fn authority(&self, reach: &Reach) -> Permissions {
+        self.collect(reach, true)
+    }
+
+    fn collect(&self, reach: &Reach, any_account: bool) -> Permissions {
+        let mut permissions = Permissions::default();
+        // A token falls back to the job's when its secret is not set, but an App only if it is told to.
+        let is_certain = |app: &Option<awl_policy::GitHubApp>| app.as_ref().map(|app| !app.ignore_if_missing);
+        for (key, handler) in self.each().into_iter().filter(|_| !self.is_staged()) {
+            let basics = &handler.common().basics;
+            let mut needs = Permissions::default();
+            Needs::collect(key, handler, reach, &mut needs);
+            let has_app = is_certain(&basics.github_app).or(is_certain(&self.settings.github_app)).unwrap_or(false);
+            match basics.staged.known() {
+                Some(true) => {}
+                _ if has_app && !any_account => {
+                    permissions.grant(Scope::Actions, needs.level(Scope::Actions).min(Level::Read), key)
+                }
+                _ => permissions.merge(&needs),
+            }
+        }
+        if self.reports_failures()
+            && !self.is_staged()
+            && (any_account || is_certain(&self.settings.github_app) != Some(true))
+        {
+            permissions.grant(Scope::Issues, Level::Write, "report-failure-as-issue");
+        }
+        permissions
+    }
+
+    fn reports_failures(&self) -> bool {
+        !matches!(self.settings.report_failure_as_issue.known(), Some(crate::settings::FailureIssues::All(false)))
+    }
+
+    /// Whether every write is certain to be staged.
+    pub fn is_staged(&self) -> bool {
+        self.settings.staged.known() == Some(&true)
+    }
+
+    /// The keys of the outputs that are turned on.
+    pub fn keys(&self) -> Vec<&'static str> {
+        self.each().into_iter().map(|(key, _)| key).collect()
+    }
+
+    /// The outputs of the writing job that these outputs set.
+    pub fn job_outputs(&self) -> Vec<&'static str> {
+        self.each().into_iter().flat_map(|(_, handler)| handler.spec().job_outputs).copied().collect()
+    }
+
+    /// The workflow's example calls, each as a tool's name and its arguments.
+    pub fn samples(&self) -> Vec<(String, Json)> {
+        let of = |(name, _, handler): (String, &str, &dyn Handler)| {
+            handler.common().basics.samples.iter().map(|sample| (name.clone(), sample.clone())).collect::<Vec<_>>()
+        };
+        self.tools().flat_map(of).collect()
+    }
+
+    /// Whether the agent is expected to commit.
+    pub fn changes_code(&self) -> bool {
+        self.each().iter().any(|(_, handler)| handler.excluded_files().is_some())
+    }
+
+    /// What the agent's prompt must say about outputs.
+    pub fn instructions(&self) -> String {
+        let names = listed(self.tools().map(|(name, ..)| name));
+        let mut text = format!(
+            "You cannot write to GitHub yourself. To have something written, call one of these tools: {names}. \
+             Each call is checked at once and applied after you finish, so send only finished work, never a test. \
+             If a call is refused, correct it and call again."
+        );
+        if self.tool_named("noop").is_some() {
+            text.push_str(" If nothing needs doing, call `noop` and say why.");
+        }
+        if self.changes_code() {
+            text.push_str(" To change code, commit your work with git and then call the tool. Do not push.");
+        }
+        text
+    }
+}
+
+/// For the stages.
+impl Outputs {
+    pub(crate) fn each(&self) -> Vec<(&'static str, &dyn Handler)> {
+        self.enabled.each()
+    }
+
+    /// Each tool's name, with its output.
+    pub(crate) fn tools(&self) -> impl Iterator<Item = (String, &'static str, &dyn Handler)> {
+        self.each().into_iter().filter(|(_, handler)| handler.max() > 0).flat_map(|(key, handler)| {
+            let names = handler.tool_names().unwrap_or_else(|| vec![key.replace('-', "_")]);
+            names.into_iter().map(move |name| (name, key, handler))
+        })
+    }
+
+    /// The tool's own spelling of `name`. Prompts also write it with hyphens, and gh-aw has renamed two.
+    pub(crate) fn tool_named(&self, name: &str) -> Option<String> {
+        let name = name.replace('-', "_");
+        let older = name.strip_prefix("report_").filter(|older| older.starts_with("missing_"));
+        self.tools().map(|(known, ..)| known).find(|known| *known == name || Some(known.as_str()) == older)
+    }
+
+    pub(crate) fn handler_of(&self, tool: &str) -> Result<(&'static str, &dyn Handler), Refusal> {
+        let found = self.tools().find(|(name, ..)| name == tool).map(|(_, key, handler)| (key, handler));
+        found.ok_or_else(|| {
+            let tool: String = tool.chars().take(100).collect();
+            Refusal(format!(
+                "this workflow has no output {tool:?}; it has {}",
+                listed(self.tools().map(|(name, ..)| name))
+            ))
+        })
+    }
+
+    /// Whether a call of the tool could lead to a write. An unknown one is taken to.
+    pub(crate) fn writes(&self, tool: &str) -> bool {
+        self.handler_of(tool).map_or(true, |(_, handler)| handler.writes())
+    }
+
+    pub(crate) fn excluded_files(&self, tool: &str) -> Result<Paths, Refusal> {
+        Paths::new(self.handler_of(tool)?.1.excluded_files().unwrap_or_default())
+    }
+}

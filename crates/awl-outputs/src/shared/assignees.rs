@@ -1,0 +1,57 @@
+//! Assigning people, and Copilot's coding agent.
+
+use awl_github::route;
+use serde_json::{Value as Json, json};
+
+use crate::common::same_name;
+use crate::failure::{Failure, listed, refuse};
+use crate::live::{Issue, graphql};
+use crate::references::Item;
+use crate::write::Writer;
+
+/// The job's own token cannot start the coding agent.
+pub(crate) const AGENT_SECRET: &str = "GH_AW_AGENT_TOKEN";
+pub(crate) const COPILOT: &str = "copilot";
+const COPILOT_LOGIN: &str = "copilot-swe-agent[bot]";
+
+pub(crate) fn is_copilot(login: &str) -> bool {
+    [COPILOT, COPILOT_LOGIN, "copilot-swe-agent"].iter().any(|name| same_name(name, login.trim_start_matches('@')))
+}
+
+impl Writer<'_> {
+    /// `assignees` are logins, or objects with a `login`. GitHub passes over one who lacks access without a word.
+    pub(crate) async fn assign(&self, item: &Item, assignees: &[Json]) -> Result<(), Failure> {
+        let login = |assignee: &Json| assignee.as_str().or(assignee["login"].as_str()).unwrap_or_default().to_owned();
+        let absent = |issue: &Issue| -> Vec<String> {
+            assignees.iter().map(login).filter(|login| !issue.has_assignee(login)).collect()
+        };
+        let find = || async { Ok(Some(self.live().issue(item).await?).filter(|issue| absent(issue).is_empty())) };
+        let add = || self.github().post(route!("/repos/{repo}/issues/{number}/assignees", item.repo, item.number));
+        let issue = self.ensure(find, || crate::write::send(add().body(&json!({ "assignees": assignees })))).await?;
+        if !absent(&issue).is_empty() && assignees.iter().all(|assignee| assignee.get("suggest").is_none()) {
+            refuse!("GitHub did not assign {}; an assignee needs access to the repository", listed(absent(&issue)));
+        }
+        Ok(())
+    }
+
+    /// Hands an item to the coding agent. `assignment` is GitHub's `AgentAssignmentInput`, and `more` joins the assignee.
+    pub(crate) async fn assign_copilot(&self, item: &Item, assignment: Json, mut more: Json) -> Result<(), Failure> {
+        let issue = self.live().issue(item).await?;
+        if issue.assignees().any(is_copilot) {
+            return Ok(());
+        }
+        let names = json!({ "owner": item.repo.owner, "name": item.repo.name });
+        let actors: Vec<Json> =
+            self.live().query(graphql!("assignable_actors"), names, "/repository/suggestedActors/nodes").await?;
+        let Some(agent) = actors.iter().find(|actor| actor["login"].as_str().is_some_and(is_copilot)) else {
+            refuse!(
+                "the coding agent cannot be assigned in {}; turn it on, and set {AGENT_SECRET} to a personal token",
+                item.repo
+            );
+        };
+        more["actorId"] = agent["id"].clone();
+        let holds = || async { Ok(self.live().issue(item).await?.assignees().any(is_copilot)) };
+        let input = json!({ "assignableId": issue.node_id, "assignees": [more], "agentAssignment": assignment });
+        self.converge_by(holds, graphql!("add_assignees"), json!({ "input": input })).await
+    }
+}

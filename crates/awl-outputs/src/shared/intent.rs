@@ -1,0 +1,81 @@
+//! The reason for a change to an issue, which GitHub shows beside it. A change may also be only a suggestion.
+
+use awl_syntax::{Config, Word};
+use serde_json::{Value as Json, json};
+
+use crate::check::Check;
+use crate::failure::{Refusal, refuse};
+use crate::text::Form;
+use crate::tool::ToolSpec;
+
+const LONGEST_RATIONALE: usize = 280;
+
+#[derive(Clone, Debug, Config)]
+pub(crate) struct IntentSetting {
+    /// Let the agent give a rationale and a confidence, or make the change a suggestion.
+    pub(crate) issue_intent: bool,
+}
+
+#[derive(Clone, Debug, Config)]
+pub(crate) struct IntentArguments {
+    /// Why, in at most 280 characters.
+    rationale: Option<String>,
+    confidence: Option<Confidence>,
+    /// True to suggest the change to a maintainer, and not make it.
+    suggest: Option<bool>,
+}
+
+#[derive(Clone, Copy, Debug, Config)]
+#[config(upper_case)]
+enum Confidence {
+    Low,
+    Medium,
+    High,
+}
+
+/// The fields to send beside the value.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Intent(serde_json::Map<String, Json>);
+
+impl IntentSetting {
+    pub(crate) fn describe(&self, tool: &mut ToolSpec) {
+        for argument in ["rationale", "confidence", "suggest"] {
+            tool.allow(argument, self.issue_intent);
+        }
+    }
+
+    pub(crate) fn check(&self, given: &IntentArguments, check: &mut Check<'_>) -> Result<Intent, Refusal> {
+        let mut fields = serde_json::Map::new();
+        if let Some(rationale) = &given.rationale {
+            let rationale = check.text_in("rationale", rationale, Form::Line)?;
+            if rationale.chars().count() > LONGEST_RATIONALE {
+                refuse!("`rationale` may have {LONGEST_RATIONALE} characters; shorten it");
+            }
+            fields.insert("rationale".into(), json!(rationale));
+        }
+        fields.extend(given.confidence.map(|level| ("confidence".into(), level.word().to_lowercase().into())));
+        fields.extend(given.suggest.filter(|suggest| *suggest).map(|_| ("suggest".into(), true.into())));
+        if !self.issue_intent && !fields.is_empty() {
+            refuse!("this workflow takes no `rationale`, `confidence` or `suggest`; leave them out");
+        }
+        Ok(Intent(fields))
+    }
+}
+
+impl Intent {
+    /// `value` alone, or in an object under `key` if there is more to say.
+    pub(crate) fn wrap(&self, key: &str, value: impl Into<Json>) -> Json {
+        if self.0.is_empty() { value.into() } else { self.beside(json!({ key: value.into() })) }
+    }
+
+    pub(crate) fn beside(&self, mut object: Json) -> Json {
+        for (key, value) in &self.0 {
+            object[key] = value.clone();
+        }
+        object
+    }
+
+    pub(crate) fn is_suggestion(&self) -> bool {
+        self.0.contains_key("suggest")
+    }
+}

@@ -1,0 +1,149 @@
+//! What opening an issue, a discussion and a pull request have in common.
+
+use std::str::FromStr;
+
+use awl_syntax::config::Json;
+use awl_syntax::{Config, Node, Reader, Setting};
+use jiff::{SignedDuration, Timestamp};
+
+use crate::check::Check;
+use crate::common::{Names, admit, distinct};
+use crate::failure::{Refusal, refuse};
+use crate::shared::labels::admit_length;
+use crate::tool::ToolSpec;
+use crate::write::markers::{self, marker};
+use crate::write::{Marked, Writer};
+
+/// The most older items that one write closes.
+const MOST_CLOSED: usize = 10;
+
+#[derive(Clone, Debug, Config)]
+pub(crate) struct Opening {
+    /// Put before each title.
+    pub(crate) title_prefix: String,
+    /// Labels that each one gets.
+    pub(crate) labels: Names,
+    /// The labels that the agent may add; any, if none is listed.
+    pub(crate) allowed_labels: Names,
+    /// Close it after this long: a number of days, or a time such as `2h`, `7d`, `2w`, `1m` or `1y`.
+    pub(crate) expires: Option<Setting<Lifetime>>,
+    /// Count as older ones all that carry this key, from whichever workflow.
+    pub(crate) close_older_key: String,
+    /// Refuse a call that has no `temporary_id`.
+    pub(crate) require_temporary_id: bool,
+}
+
+impl Opening {
+    pub(crate) fn describe(&self, tool: &mut ToolSpec) {
+        if !self.title_prefix.is_empty() {
+            tool.say(format!("The title is given the prefix `{}`.", self.title_prefix));
+        }
+        tool.say_list("Allowed labels", &self.allowed_labels);
+        if self.require_temporary_id {
+            tool.require("temporary_id");
+        }
+    }
+
+    /// The workflow's labels and the agent's. It checks the other shared rules too.
+    pub(crate) fn labels(&self, asked: &[String], check: &Check<'_>) -> Result<Vec<String>, Refusal> {
+        if self.require_temporary_id && check.envelope.temporary_id.is_none() {
+            refuse!("`temporary_id` is missing, and this workflow requires it");
+        }
+        let mut labels = self.labels.to_vec();
+        for label in
+            asked.iter().filter(|label| !self.labels.iter().any(|given| crate::common::same_name(given, label)))
+        {
+            labels.push(admit_length(admit(&self.allowed_labels, "label", label)?)?);
+        }
+        if labels.len() > 100 {
+            refuse!("an item may have 100 labels");
+        }
+        Ok(distinct(labels))
+    }
+
+    /// The markers for its lifetime and its key.
+    pub(crate) fn markers(&self, usual: Lifetime) -> Vec<String> {
+        let end = self
+            .expires
+            .as_deref()
+            .unwrap_or(&usual)
+            .duration()
+            .and_then(|span| Timestamp::now().checked_add(span).ok());
+        let key = Some(&self.close_older_key).filter(|key| !key.is_empty());
+        let end = end.map(|end| marker(markers::EXPIRES, &format!("{end:.0}")));
+        end.into_iter().chain(key.map(|key| marker(markers::CLOSE_KEY, key))).collect()
+    }
+
+    /// Whether one of the account's own items came from this output of this workflow, or carries its key.
+    pub(crate) fn is_sibling(&self, item: &impl Marked, writer: &Writer<'_>) -> bool {
+        let body = item.marked_text();
+        let same_source = match self.close_older_key.as_str() {
+            "" => markers::has(body, markers::WORKFLOW, &writer.run().workflow.id),
+            key => markers::has(body, markers::CLOSE_KEY, key),
+        };
+        same_source && item.keys().first().is_none_or(|key| key.output == writer.key.output)
+    }
+
+    /// The siblings from other runs, which `items` lists newest first.
+    pub(crate) fn older<T: Marked>(&self, items: Vec<T>, writer: &Writer<'_>) -> Vec<T> {
+        let is_ours = |item: &T| item.keys().first().is_some_and(|key| key.run == writer.key.run);
+        items.into_iter().filter(|item| self.is_sibling(item, writer) && !is_ours(item)).take(MOST_CLOSED).collect()
+    }
+}
+
+/// How long an item stays open, in hours. Zero is for ever.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Lifetime(pub(crate) u32);
+
+impl Lifetime {
+    pub(crate) const FOR_EVER: Self = Self(0);
+
+    pub(crate) fn duration(self) -> Option<SignedDuration> {
+        (self != Self::FOR_EVER).then(|| SignedDuration::from_hours(self.0.into()))
+    }
+}
+
+impl FromStr for Lifetime {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        let text = text.trim().to_ascii_lowercase();
+        let (count, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+        let hours = match unit {
+            "false" if count.is_empty() => return Ok(Self::FOR_EVER),
+            "h" => 1,
+            "" | "d" => 24,
+            "w" => 7 * 24,
+            "m" => 30 * 24,
+            "y" => 365 * 24,
+            _ => return Err(()),
+        };
+        count.parse::<u32>().ok().and_then(|count| count.checked_mul(hours)).map(Self).ok_or(())
+    }
+}
+
+impl Config for Lifetime {
+    fn accepts(node: &Node) -> bool {
+        node.text().is_some_and(|text| text.parse::<Self>().is_ok())
+    }
+
+    fn expected() -> String {
+        "a number of days, a time such as `2h`, `7d`, `2w`, `1m` or `1y`, or `false`".into()
+    }
+
+    fn read(node: &Node, _: &mut Reader<'_>) -> Option<Self> {
+        node.text()?.parse().ok()
+    }
+
+    fn write(&self) -> Node {
+        match self.0 {
+            0 => false.into(),
+            hours if hours % 24 == 0 => format!("{}d", hours / 24).into(),
+            hours => format!("{hours}h").into(),
+        }
+    }
+
+    fn schema() -> Json {
+        serde_json::json!({ "anyOf": [{ "type": "integer" }, { "type": "string", "pattern": "^[0-9]+[hHdDwWmMyY]?$" }, { "const": false }] })
+    }
+}

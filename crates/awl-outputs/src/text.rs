@@ -1,0 +1,67 @@
+//! An agent's words, made fit to publish under the workflow's rules.
+
+use std::sync::LazyLock;
+use std::{fmt, ops};
+
+use awl_policy::Repository;
+use awl_text::{References, RemovalKind, Sanitizer, close_open_blocks};
+use regex::Regex;
+
+use crate::check::Run;
+
+/// How many phrases such as `Fixes #1` stay live, where they are wanted at all.
+const CLOSINGS: usize = 10;
+
+static QUOTED_CLOSING: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?i-u)(^|[ \t\n(])`((?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? (?:[\w.-]+/[\w.-]+)?#\d+)`";
+    Regex::new(pattern).expect("the pattern is fixed")
+});
+
+/// Sanitized text. Only the sanitizer makes one.
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
+pub(crate) struct Text(String);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Form {
+    Line,
+    Markdown,
+    /// The body of a pull request, which may close issues of its own repository.
+    Closing,
+}
+
+impl Text {
+    /// The text as it may be published in `repo`, and what that changed.
+    pub(crate) fn sanitize(run: &Run, repo: &Repository, raw: &str, form: Form, unquote: bool) -> (Self, Vec<String>) {
+        let (settings, mut rules) = (&run.outputs.settings, run.rules.clone());
+        let usual = if form == Form::Closing || unquote { CLOSINGS } else { 0 };
+        rules.max_closing_keywords = settings.max_bot_mentions.as_deref().copied().unwrap_or(usual);
+        let allowed = settings.allowed_github_references.clone();
+        rules.references = allowed.map(|allowed| References { current: repo.to_string(), allowed });
+        let raw = if unquote { QUOTED_CLOSING.replace_all(raw, "$1$2") } else { raw.into() };
+
+        let sanitizer = Sanitizer::new(rules);
+        let clean = if form == Form::Line { sanitizer.title(&raw) } else { sanitizer.sanitize(&raw) };
+        let removed = clean.removed().iter().filter(|removal| removal.kind != RemovalKind::Markup);
+        let text = if form == Form::Line { clean.trim().into() } else { close_open_blocks(&clean) };
+        (Self(text.into_owned()), removed.map(ToString::to_string).collect())
+    }
+
+    /// With the author's prefix before it.
+    pub(crate) fn after(self, prefix: &str) -> Self {
+        Self(format!("{prefix}{}", self.0))
+    }
+}
+
+impl ops::Deref for Text {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}

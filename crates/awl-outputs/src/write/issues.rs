@@ -1,0 +1,112 @@
+//! Steps on issues that many outputs take.
+
+use awl_github::route;
+use awl_policy::Repository;
+use serde_json::{Value as Json, json};
+
+use super::markers::{self, WriteKey, marker};
+use super::{Marked, Writer, send};
+use crate::failure::Failure;
+use crate::live::{Issue, issue_route};
+use crate::references::Item;
+
+impl Marked for Issue {
+    fn marked_text(&self) -> &str {
+        self.body.as_deref().unwrap_or_default()
+    }
+}
+
+impl Writer<'_> {
+    fn issues_by(&self, repo: &Repository, login: &str, state: &str) -> awl_github::Request {
+        self.github().get(route!("/repos/{repo}/issues", repo)).query("creator", login).query("state", state)
+    }
+
+    /// The issues and pull requests that this account may have made in this run.
+    pub(crate) async fn recent_issues(&self, repo: &Repository) -> Result<Vec<Issue>, Failure> {
+        let (login, since) = (self.account.login().await?, self.session.since().await);
+        Ok(self.issues_by(repo, login, "all").query("since", since).all().await?)
+    }
+
+    /// This account's open issues and pull requests, newest first.
+    pub(crate) async fn open_issues(&self, repo: &Repository) -> Result<Vec<Issue>, Failure> {
+        Ok(self.issues_by(repo, self.account.login().await?, "open").all().await?)
+    }
+
+    /// Opens an issue whose body carries `key`, unless it is there.
+    pub(crate) async fn open_issue(&self, repo: &Repository, key: &WriteKey, issue: &Json) -> Result<Issue, Failure> {
+        let post = || send(self.github().post(route!("/repos/{repo}/issues", repo)).body(issue));
+        self.create(key, || self.recent_issues(repo), post).await
+    }
+
+    /// The open issue that gathers things under `name`, which is opened if there is none that `has_room`.
+    pub(crate) async fn gathering_issue(
+        &self,
+        repo: &Repository,
+        name: &str,
+        has_room: fn(&Issue) -> bool,
+        mut issue: Json,
+    ) -> Result<Issue, Failure> {
+        let body = issue["body"].as_str().unwrap_or_default();
+        issue["body"] =
+            format!("{body}\n\n{}\n{}", marker(markers::GROUP, name), self.key.part("gathering").marker()).into();
+        let find = || async {
+            let open = self.open_issues(repo).await?;
+            Ok(open
+                .into_iter()
+                .find(|issue| markers::has(issue.marked_text(), markers::GROUP, name) && has_room(issue)))
+        };
+        self.ensure(find, || send(self.github().post(route!("/repos/{repo}/issues", repo)).body(&issue))).await
+    }
+
+    /// Sends `changes` unless the item is as `holds` wants it.
+    pub(crate) async fn edit_issue(
+        &self,
+        item: &Item,
+        holds: impl Fn(&Issue) -> bool,
+        changes: &Json,
+    ) -> Result<(), Failure> {
+        let look = || async {
+            let issue = self.live().issue(item).await?;
+            Ok(holds(&issue))
+        };
+        self.converge(look, || self.github().patch(issue_route(item)).body(changes)).await
+    }
+
+    /// `labels` are names, or objects with a `name`.
+    pub(crate) async fn add_labels(&self, item: &Item, labels: &[Json]) -> Result<(), Failure> {
+        let holds = || async {
+            let issue = self.live().issue(item).await?;
+            Ok(labels
+                .iter()
+                .all(|label| issue.has_label(label.as_str().or(label["name"].as_str()).unwrap_or_default())))
+        };
+        let add = || self.github().post(route!("/repos/{repo}/issues/{number}/labels", item.repo, item.number));
+        self.converge(holds, || add().body(&json!({ "labels": labels }))).await
+    }
+
+    pub(crate) async fn link_sub_issue(&self, parent: &Item, child: &Issue) -> Result<(), Failure> {
+        self.link(
+            || route!("/repos/{repo}/issues/{number}/sub_issues", parent.repo, parent.number),
+            "sub_issue_id",
+            child.id,
+        )
+        .await
+    }
+
+    /// Adds the issue `id` to a list of related ones.
+    pub(crate) async fn link(&self, list: impl Fn() -> awl_github::Route, field: &str, id: u64) -> Result<(), Failure> {
+        let holds =
+            || async { Ok(self.github().get(list()).all::<Issue>().await?.iter().any(|linked| linked.id == id)) };
+        self.converge(holds, || self.github().post(list()).body(&json!({ field: id }))).await
+    }
+
+    /// Records the item as what this write changed.
+    pub(crate) fn changed(&self, item: &Item) {
+        let path = match item.kind {
+            Some(awl_policy::SubjectKind::PullRequest) => "pull",
+            Some(awl_policy::SubjectKind::Discussion) => "discussions",
+            _ => "issues",
+        };
+        self.made(item.number, &format!("{}/{}/{path}/{}", self.run().context.server_url, item.repo, item.number));
+    }
+}

@@ -1,0 +1,76 @@
+//! Hidden comments at the end of each published text, by which a later attempt or run knows it.
+
+use crate::check::Run;
+use crate::handover::short_digest;
+
+pub(crate) const WORKFLOW: &str = "gh-aw-workflow-id";
+pub(crate) const TRACKER: &str = "gh-aw-tracker-id";
+pub(crate) const CLOSE_KEY: &str = "gh-aw-close-key";
+pub(crate) const EXPIRES: &str = "gh-aw-expires";
+/// Names an issue that gathers others, or that gathers reports.
+pub(crate) const GROUP: &str = "awl-group";
+const WRITE: &str = "awl-write";
+
+pub(crate) fn marker(name: &str, value: &str) -> String {
+    format!("<!-- {name}: {} -->", plain(value))
+}
+
+/// A value that cannot end the comment.
+fn plain(value: &str) -> String {
+    value.trim().replace(['<', '>', '\r', '\n'], "_")
+}
+
+/// The value of a marker. Only the comments that end the text count: an agent can quote one in a block of code.
+pub(crate) fn value<'a>(body: &'a str, name: &str) -> Option<&'a str> {
+    let lines = body.lines().rev().map(str::trim).filter(|line| !line.is_empty());
+    let mut markers = lines.map_while(|line| line.strip_prefix("<!-- ")?.strip_suffix(" -->"));
+    markers.find_map(|marker| marker.strip_prefix(name)?.strip_prefix(": "))
+}
+
+pub(crate) fn has(body: &str, name: &str, wanted: &str) -> bool {
+    value(body, name) == Some(&plain(wanted))
+}
+
+/// Names one write: its run, the call of the workflow within that run, its output and its proposal.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct WriteKey {
+    pub(crate) run: String,
+    pub(crate) output: String,
+    pub(crate) proposal: String,
+}
+
+impl WriteKey {
+    pub(crate) fn new(run: &Run, output: &str, proposal: &str) -> Self {
+        let context = &run.context;
+        let call = short_digest(format!("{}\0{}\0{}", context.repository, run.workflow.id, context.call));
+        Self { run: format!("{}.{}", context.run_id, &call[..8]), output: output.into(), proposal: proposal.into() }
+    }
+
+    /// The key of a further write that this one leads to. It does not count towards `max`.
+    pub(crate) fn part(&self, name: &str) -> Self {
+        Self { output: format!("{}/{name}", self.output), ..self.clone() }
+    }
+
+    pub(crate) fn marker(&self) -> String {
+        marker(WRITE, &self.to_string())
+    }
+
+    /// The last line of a commit message.
+    pub(crate) fn trailer(&self) -> String {
+        format!("{WRITE}: {self}")
+    }
+
+    /// Every key in a text. One that has been edited holds several.
+    pub(crate) fn all_in(text: &str) -> impl Iterator<Item = Self> {
+        text.lines().filter_map(|line| {
+            let mut words = line.trim().trim_start_matches("<!-- ").strip_prefix(WRITE)?.strip_prefix(": ")?.split(' ');
+            Some(Self { run: words.next()?.into(), output: words.next()?.into(), proposal: words.next()?.into() })
+        })
+    }
+}
+
+impl std::fmt::Display for WriteKey {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {} {}", self.run, self.output, self.proposal)
+    }
+}
