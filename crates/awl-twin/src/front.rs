@@ -8,10 +8,11 @@ use axum::response::{IntoResponse, Response};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::Notify;
 
 use crate::access::Grant;
+use crate::graphql;
 use crate::refusal::{Outcome, Refusal};
 use crate::rest::{self, Reply};
 use crate::server::{Incoming, header, lock};
@@ -67,6 +68,10 @@ fn exchange(hub: &mut Hub, request: &Incoming) -> (Reply, Option<Fault>) {
     });
     let mut reply = match (outcome, fault) {
         (Ok(_), Some(Fault::StatusAfterwards(status))) => Refusal::new(status, "Server Error").into(),
+        // GraphQL reports its primary limit in a successful reply.
+        (Err(refusal), _) if resource == "graphql" && refusal.message.starts_with("API rate limit") => {
+            Reply::json(200, &json!({"errors": [{"type": "RATE_LIMITED", "message": refusal.message}]}))
+        }
         (outcome, _) => outcome.unwrap_or_else(Reply::from),
     };
     let left = *hub.traffic.allowance(&login, resource, now());
@@ -103,12 +108,16 @@ pub(crate) fn answer(hub: &mut Hub, viewer: &Grant, request: &Incoming) -> Outco
         hub.tokens.remove(&token(request).unwrap_or_default());
         return Ok((Reply::empty(204), None));
     }
+    if path == "/graphql" && request.method() == Method::POST {
+        let (reply, changed) = graphql::answer(hub, viewer, &body)?;
+        return Ok((Reply::json(200, &reply), changed.then_some(body)));
+    }
     let reply = rest::answer(hub, viewer, request, path, &body)?;
     Ok((reply, (changes(request, path) && !viewer.is_app_itself()).then_some(body)))
 }
 
 fn changes(request: &Incoming, path: &str) -> bool {
-    path != "/graphql" && !request.method().is_safe()
+    if path == "/graphql" { graphql::is_mutation(request.body()) } else { !request.method().is_safe() }
 }
 
 /// An Enterprise Server has the same APIs under prefixes.

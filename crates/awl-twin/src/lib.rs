@@ -16,14 +16,13 @@
 mod access;
 mod event;
 mod front;
-#[expect(dead_code, reason = "subjects are read only over GraphQL")]
 mod git;
+mod graphql;
 mod model;
 mod refusal;
 mod rest;
 mod server;
 mod smart_http;
-#[expect(dead_code, reason = "projects and hidden comments are read only over GraphQL")]
 mod state;
 mod traffic;
 mod twin;

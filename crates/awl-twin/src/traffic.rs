@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::refusal::{Outcome, Refusal};
 
@@ -20,17 +21,23 @@ pub struct Write {
 }
 
 /// Any request that reached the twin, with its reply.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Exchange {
     pub method: String,
     pub path: String,
     pub query: String,
     /// Whose token it carried; empty for none.
     pub login: String,
+    #[serde(serialize_with = "json_or_null")]
     pub body: Bytes,
     pub status: u16,
     /// The reply, if it was JSON.
+    #[serde(serialize_with = "json_or_null")]
     pub reply: Bytes,
+}
+
+fn json_or_null<S: Serializer>(bytes: &Bytes, serializer: S) -> Result<S::Ok, S::Error> {
+    serde_json::from_slice::<&RawValue>(bytes).ok().serialize(serializer)
 }
 
 /// Something that goes wrong with one request.

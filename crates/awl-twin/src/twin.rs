@@ -21,6 +21,9 @@ use crate::{Delivery, Error, Event, Exchange, Fault, Grant, RateLimits, Refusal,
 /// The login under which [`Twin::get`] and [`Twin::admin_token`] act.
 const ADMIN: &str = "administrator";
 
+/// Names a folder in which each twin leaves its exchanges when it stops.
+const LOG_VARIABLE: &str = "AWL_TWIN_LOG";
+
 /// A local GitHub. REST, GraphQL, git and downloads share one address. It stops when dropped.
 ///
 /// Methods that take a `repository` take it as `owner/name`. Nothing that they do is logged or limited.
@@ -127,6 +130,13 @@ impl Twin {
         self.hub().traffic.exchanges.clone()
     }
 
+    /// Writes every exchange so far to a new JSON file in `folder`.
+    pub fn save_exchanges(&self, folder: &Path) -> std::io::Result<()> {
+        std::fs::create_dir_all(folder)?;
+        let (_, path) = tempfile::Builder::new().prefix("twin-").suffix(".json").tempfile_in(folder)?.keep()?;
+        std::fs::write(path, serde_json::to_vec(&self.hub().traffic.exchanges)?)
+    }
+
     pub fn request_count(&self) -> usize {
         self.hub().traffic.exchanges.len()
     }
@@ -226,5 +236,13 @@ impl Twin {
         let hub = self.hub();
         let store = repository.map_or(Some(&hub.store), |name| Some(&hub.repos[hub.index_of(name).ok()?].store))?;
         store.secrets.get(name).map(|(value, _)| value.clone())
+    }
+}
+
+impl Drop for Twin {
+    fn drop(&mut self) {
+        if let Some(folder) = std::env::var_os(LOG_VARIABLE).filter(|_| self.request_count() > 0) {
+            _ = self.save_exchanges(Path::new(&folder));
+        }
     }
 }

@@ -21,6 +21,7 @@ pub(super) const ROUTES: &[Route] = &[
     Route::global("GET /rate_limit", rate_limit),
     Route::global("GET /user", viewer),
     Route::global("GET /users/{login}", |hub, call| ok(profile(hub, call.param("login")))),
+    Route::global("GET /user/teams", |_, call| for_people(call).and_then(|()| ok(json!([])))),
     Route::global("GET /user/starred", |_, _| ok(json!([]))),
     Route::global("GET /users/{login}/starred", |_, _| ok(json!([]))),
     Route::global("GET /users/{login}/gists", |_, _| ok(json!([]))),

@@ -24,6 +24,7 @@ pub(super) const ROUTES: &[Route] = &[
     Route::across("GET /issues/{number}/sub_issues", "issues", sub_issues),
     Route::across("POST /issues/{number}/sub_issues", "issues", add_sub_issue),
     Route::across("GET /issues/{number}/dependencies/blocked_by", "issues", blockers),
+    Route::across("GET /issues/{number}/dependencies/blocking", "issues", blocked),
     Route::across("POST /issues/{number}/dependencies/blocked_by", "issues", add_blocker),
     Route::repo("GET /issues/{number}/issue-field-values", "issues", field_values),
     Route::repo("POST /issues/{number}/issue-field-values", "issues", set_field_values),
@@ -191,6 +192,11 @@ fn add_sub_issue(hub: &mut Hub, index: usize, call: &Call) -> Outcome<Reply> {
 fn blockers(hub: &mut Hub, index: usize, call: &Call) -> Outcome<Reply> {
     let blockers = named(hub, index, call)?.blocked_by.iter().filter_map(|id| readable(hub, *id, call));
     call.page(blockers, |(repo, issue)| repo.issue_json(issue))
+}
+
+fn blocked(hub: &mut Hub, index: usize, call: &Call) -> Outcome<Reply> {
+    let waiting = hub.blocked_by(named(hub, index, call)?.post.id).filter(|(repo, _)| call.viewer.can_see(repo));
+    call.page(waiting, |(repo, issue)| repo.issue_json(issue))
 }
 
 fn add_blocker(hub: &mut Hub, index: usize, call: &Call) -> Outcome<Reply> {

@@ -38,7 +38,7 @@ fn tagged<'a>(repo: &'a Repo, call: &Call) -> Outcome<&'a Release> {
 }
 
 fn latest(repo: &mut Repo, _: &Call) -> Outcome<Reply> {
-    ok(repo.release_json(repo.releases.iter().rfind(|release| !release.draft && !release.prerelease).found()?))
+    ok(repo.release_json(repo.latest_release().found()?))
 }
 
 fn edit(repo: &mut Repo, id: u64, call: &Call) -> Outcome<Value> {

@@ -235,9 +235,16 @@ impl Hub {
         self.repos[index].issues.values_mut().find(|issue| issue.post.id == id).found()
     }
 
+    fn all_issues(&self) -> impl Iterator<Item = (&Repo, &Issue)> {
+        self.repos.iter().flat_map(|repo| repo.issues.values().map(move |issue| (repo, issue)))
+    }
+
     pub(crate) fn sub_issues(&self, parent: u64) -> impl Iterator<Item = (&Repo, &Issue)> {
-        let all = self.repos.iter().flat_map(|repo| repo.issues.values().map(move |issue| (repo, issue)));
-        all.filter(move |(_, issue)| issue.parent == Some(parent))
+        self.all_issues().filter(move |(_, issue)| issue.parent == Some(parent))
+    }
+
+    pub(crate) fn blocked_by(&self, blocker: u64) -> impl Iterator<Item = (&Repo, &Issue)> {
+        self.all_issues().filter(move |(_, issue)| issue.blocked_by.contains(&blocker))
     }
 
     pub(crate) fn link_sub_issue(&mut self, parent: u64, child: u64, replace_parent: bool) -> Outcome {

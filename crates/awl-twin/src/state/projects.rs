@@ -18,6 +18,8 @@ pub(crate) struct Project {
     pub(crate) by: Stamp,
     pub(crate) fields: Map<Field>,
     pub(crate) items: Vec<Item>,
+    /// The input that made each view.
+    pub(crate) views: Vec<Value>,
     /// The input of each status update, and who sent it.
     pub(crate) updates: Vec<(Value, Stamp)>,
 }
@@ -39,6 +41,12 @@ pub(crate) enum Content {
     },
 }
 
+impl Project {
+    pub(crate) fn field(&self, number: u64) -> Option<(&String, &Field)> {
+        self.fields.get_index(usize::try_from(number).ok()?.checked_sub(1)?)
+    }
+}
+
 impl Hub {
     pub(crate) fn create_project(&mut self, owner: &str, title: &str, more: &Map<Field>, by: &Stamp) -> Outcome<u64> {
         check_title(title)?;
@@ -53,6 +61,7 @@ impl Hub {
             by: by.clone(),
             fields,
             items: Vec::new(),
+            views: Vec::new(),
             updates: Vec::new(),
         });
         Ok(number)

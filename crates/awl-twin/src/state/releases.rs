@@ -27,6 +27,10 @@ pub(crate) struct Asset {
 }
 
 impl Repo {
+    pub(crate) fn latest_release(&self) -> Option<&Release> {
+        self.releases.iter().rfind(|release| !release.draft && !release.prerelease)
+    }
+
     pub(crate) fn release_mut(&mut self, id: u64) -> Outcome<&mut Release> {
         self.releases.iter_mut().find(|release| release.post.id == id).found()
     }

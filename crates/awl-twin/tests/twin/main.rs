@@ -4,6 +4,7 @@ mod access;
 mod client;
 mod events;
 mod git;
+mod graphql;
 mod model;
 
 use std::time::Duration;
