@@ -64,6 +64,7 @@ impl Bench {
                 base: format!("{}/v1", model.url()).parse().unwrap(),
                 key: Key::None,
                 headers,
+                roots: Vec::new(),
             },
             models: Models::default(),
             fallbacks: Vec::new(),

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use awl_text::Secret;
 use http::{HeaderMap, HeaderValue};
-use reqwest::RequestBuilder;
+use reqwest::{Certificate, RequestBuilder};
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use url::Url;
@@ -73,7 +73,7 @@ impl Federation {
         Self { issuer, token_url, exchange, current: Mutex::new(None) }
     }
 
-    pub(super) async fn token(&self) -> Result<Secret, Error> {
+    pub(super) async fn token(&self, roots: &[Certificate]) -> Result<Secret, Error> {
         let mut current = self.current.lock().await;
         if let Some((token, _)) = current.as_ref().filter(|(_, stale_at)| Instant::now() < *stale_at) {
             return Ok(token.clone());
@@ -82,7 +82,7 @@ impl Federation {
         let mut pauses = PAUSES.into_iter();
         // Each attempt starts from a new identity token, since a provider may accept one only once.
         let (token, life) = loop {
-            match (self.fetch().await, pauses.next()) {
+            match (self.fetch(roots).await, pauses.next()) {
                 (Err(Error::Federation { transient: true, .. }), Some(pause)) => tokio::time::sleep(pause).await,
                 (outcome, _) => break outcome?,
             }
@@ -106,21 +106,22 @@ impl Federation {
         }
     }
 
-    async fn fetch(&self) -> Result<(Secret, u64), Error> {
+    async fn fetch(&self, roots: &[Certificate]) -> Result<(Secret, u64), Error> {
         let Issuer { url, token, audience } = &self.issuer;
-        let request = client_for(url)?.get(url.clone()).query(&[("audience", audience)]).bearer_auth(token.expose());
+        let request =
+            client_for(url, roots)?.get(url.clone()).query(&[("audience", audience)]).bearer_auth(token.expose());
         let (identity, _) = grant("GitHub's OIDC issuer", request, token, "value").await?;
-        let request = self.exchange_request(identity.expose())?;
+        let request = self.exchange_request(&client_for(&self.token_url, roots)?, identity.expose());
         let (token, life) = grant("the provider's token exchange", request, &identity, "access_token").await?;
         let Exchange::Google { impersonate: Some(url), .. } = &self.exchange else { return Ok((token, life)) };
         let body = json!({"scope": [GOOGLE_SCOPE], "lifetime": "3600s"});
-        let request = client_for(url)?.post(url.clone()).bearer_auth(token.expose()).json(&body);
+        let request = client_for(url, roots)?.post(url.clone()).bearer_auth(token.expose()).json(&body);
         grant("the service account", request, &token, "accessToken").await
     }
 
-    fn exchange_request(&self, identity: &str) -> Result<RequestBuilder, Error> {
-        let post = client_for(&self.token_url)?.post(self.token_url.clone());
-        Ok(match &self.exchange {
+    fn exchange_request(&self, client: &reqwest::Client, identity: &str) -> RequestBuilder {
+        let post = client.post(self.token_url.clone());
+        match &self.exchange {
             Exchange::Anthropic { rule, organization, service_account, workspace } => {
                 let mut body = json!({
                     "grant_type": "urn:ietf:params:oauth:grant-type:jwt-bearer",
@@ -156,7 +157,7 @@ impl Federation {
                 ("subject_token_type", JWT),
                 ("subject_token", identity),
             ]),
-        })
+        }
     }
 }
 

@@ -67,7 +67,7 @@ impl Proxy {
         let asked = request.model().filter(|model| model.len() <= 256);
         let asked = ModelName::parse(asked.ok_or_else(|| Refusal::Invalid("the request names no model".into()))?);
         let model = self.resolve(&asked).await?.id;
-        let vetted = self.settings.hosted.vet(request.call.protocol, &model, &request.body);
+        let vetted = self.settings.hosted.vet(request.call.protocol, &model, &mut request.body);
         vetted.map_err(|hosting| Refusal::Forbidden(hosting.to_string()))?;
         if let Some(warning) = self.meter.warning().filter(|_| self.settings.warn) {
             request.add_note(&warning);

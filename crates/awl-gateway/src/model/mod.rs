@@ -91,7 +91,7 @@ struct Proxy {
 impl ModelProxy {
     pub fn new(settings: Settings, recorder: Recorder) -> Result<Self, Error> {
         Ok(Self(Arc::new(Proxy {
-            client: upstream::client_for(&settings.upstream.base)?,
+            client: upstream::client_for(&settings.upstream.base, &settings.upstream.roots)?,
             meter: Meter::new(settings.limits),
             settings,
             recorder,

@@ -6,6 +6,7 @@ use awl_policy::engine::Provider;
 use awl_text::Secret;
 use http::header::{ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, CONTENT_TYPE, USER_AGENT};
 use http::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::Certificate;
 use url::{Host, Url};
 
 use super::federation::Federation;
@@ -57,6 +58,8 @@ pub struct Upstream {
     pub key: Key,
     /// Set on every request, over the engine's own.
     pub headers: HeaderMap,
+    /// Authorities to trust beside the system's.
+    pub roots: Vec<Certificate>,
 }
 
 impl Upstream {
@@ -118,7 +121,7 @@ impl Upstream {
             Key::Fixed { header, prefix, secret } => (header.clone(), *prefix, secret.clone()),
             Key::Federated(federation) => {
                 federation.add_headers(&mut headers);
-                (AUTHORIZATION, "Bearer ", federation.token().await?)
+                (AUTHORIZATION, "Bearer ", federation.token(&self.roots).await?)
             }
         };
         let mut value = HeaderValue::try_from(format!("{prefix}{}", secret.expose())).map_err(|_| Error::BadKey)?;
@@ -129,7 +132,7 @@ impl Upstream {
 }
 
 /// A client for requests to `url` that carry a credential: it follows no redirect.
-pub(super) fn client_for(url: &Url) -> Result<reqwest::Client, Error> {
+pub(super) fn client_for(url: &Url, roots: &[Certificate]) -> Result<reqwest::Client, Error> {
     let mut builder = reqwest::Client::builder()
         .redirect(reqwest::redirect::Policy::none())
         .connect_timeout(CONNECT_TIMEOUT)
@@ -137,6 +140,8 @@ pub(super) fn client_for(url: &Url) -> Result<reqwest::Client, Error> {
     if url.scheme() != "https" {
         // Loading the system's roots takes longer than a whole scripted run.
         builder = builder.tls_certs_only([]);
+    } else {
+        builder = builder.tls_certs_merge(roots.iter().cloned());
     }
     let loopback = match url.host() {
         Some(Host::Ipv4(address)) => address.is_loopback(),

@@ -1,14 +1,17 @@
 //! Refuses requests that would have the provider reach the network, or work unmetered, on the agent's behalf.
 
-use serde_json::Value;
+use awl_policy::network::HostedWebLimits;
+use serde_json::{Map, Value, json};
 
 use super::Protocol;
 
 /// What the workflow lets the provider do on its own side.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Hosted {
     pub search: bool,
     pub fetch: bool,
+    /// Written into each such tool, over what the engine asked for.
+    pub limits: Option<HostedWebLimits>,
 }
 
 /// Something that the provider would do itself.
@@ -18,20 +21,22 @@ pub(super) enum Hosting {
     Search,
     #[error("the provider may not fetch a URL for the agent; send the content itself")]
     Fetch,
+    #[error("`network.hosted-web` cannot be enforced on this use of the web")]
+    Unlimited,
     #[error("`{0}` runs on the provider's side, which awl does not allow")]
     Other(String),
 }
 
 impl Hosted {
-    pub(super) fn vet(self, protocol: Protocol, model: &str, body: &Value) -> Result<(), Hosting> {
+    pub(super) fn vet(&self, protocol: Protocol, model: &str, body: &mut Value) -> Result<(), Hosting> {
         let model = model.to_ascii_lowercase();
         if ["-search", "deep-research", ":online", "sonar"].iter().any(|mark| model.contains(mark)) {
-            self.permit(Hosting::Search)?;
+            self.permit(Hosting::Search, None)?;
         }
-        for (name, value) in body.as_object().into_iter().flatten().filter(|(_, value)| is_set(value)) {
+        for (name, value) in body.as_object_mut().into_iter().flatten().filter(|(_, value)| is_set(value)) {
             match fold(name).as_str() {
                 "tools" => self.tools(protocol, value)?,
-                "websearchoptions" | "searchparameters" => self.permit(Hosting::Search)?,
+                "websearchoptions" | "searchparameters" => self.permit(Hosting::Search, None)?,
                 "messages" | "input" | "contents" | "system" | "systeminstruction" => self.content(protocol, value)?,
                 "generatecontentrequest" => self.vet(protocol, "", value)?,
                 // Each brings tools, models or stored state that this check cannot see, or defers the bill.
@@ -43,68 +48,86 @@ impl Hosted {
         Ok(())
     }
 
-    fn permit(self, hosting: Hosting) -> Result<(), Hosting> {
-        match hosting {
-            Hosting::Search if self.search => Ok(()),
-            Hosting::Fetch if self.fetch => Ok(()),
-            refused => Err(refused),
+    /// `tool` is the declaration that asks for it, where that can carry limits.
+    fn permit(&self, hosting: Hosting, tool: Option<(Protocol, &mut Map<String, Value>)>) -> Result<(), Hosting> {
+        if !(if hosting == Hosting::Search { self.search } else { self.fetch }) {
+            return Err(hosting);
         }
-    }
-
-    /// Only kinds of tool that the client is known to run pass, so a kind that a provider adds later is refused.
-    fn tools(self, protocol: Protocol, tools: &Value) -> Result<(), Hosting> {
-        for tool in tools.as_array().map_or(std::slice::from_ref(tools), Vec::as_slice) {
-            if protocol == Protocol::Gemini {
-                tool.as_object().into_iter().flatten().try_for_each(|(kind, _)| self.tool_kind(kind))?;
-                continue;
+        let Some(HostedWebLimits { allowed, blocked, max_uses }) = &self.limits else { return Ok(()) };
+        let (key, hosts) = if allowed.is_empty() { ("blocked_domains", blocked) } else { ("allowed_domains", allowed) };
+        match tool {
+            Some((Protocol::Messages, tool)) => {
+                tool.retain(|name, _| !fold(name).ends_with("domains"));
+                tool.insert(key.into(), json!(hosts));
+                tool.extend(max_uses.map(|most| ("max_uses".into(), most.into())));
             }
-            match field(tool, "type").map(|kind| kind.as_str().unwrap_or("?")).next().unwrap_or("custom") {
-                "namespace" => field(tool, "tools").try_for_each(|inner| self.tools(protocol, inner))?,
-                "shell" if tool["environment"]["type"] == "local" => {}
-                _ => field(tool, "type").try_for_each(|kind| self.tool_kind(kind.as_str().unwrap_or("custom")))?,
+            Some((Protocol::Responses, tool))
+                if tool.get("type").is_some_and(|kind| kind == "web_search") && max_uses.is_none() =>
+            {
+                tool.insert("filters".into(), json!({key: hosts}));
             }
+            _ => return Err(Hosting::Unlimited),
         }
         Ok(())
     }
 
-    fn tool_kind(self, kind: &str) -> Result<(), Hosting> {
-        match fold(kind).trim_end_matches(|last: char| last.is_ascii_digit()) {
-            "function"
-            | "functiondeclarations"
-            | "custom"
-            | "localshell"
-            | "applypatch"
-            | "bash"
-            | "texteditor"
-            | "memory"
-            | "toolsearch"
-            | "toolsearchtoolregex"
-            | "toolsearchtoolbm" => Ok(()),
-            "websearch" | "websearchpreview" | "googlesearch" | "googlesearchretrieval" => self.permit(Hosting::Search),
-            "webfetch" | "urlcontext" => self.permit(Hosting::Fetch),
-            _ => Err(Hosting::Other(kind.chars().take(64).collect())),
+    /// Only kinds of tool that the client is known to run pass, so a kind that a provider adds later is refused.
+    fn tools(&self, protocol: Protocol, tools: &mut Value) -> Result<(), Hosting> {
+        let tool = match tools {
+            Value::Array(tools) => return tools.iter_mut().try_for_each(|tool| self.tools(protocol, tool)),
+            Value::Object(tool) => tool,
+            _ => return Ok(()),
+        };
+        let kinds = tool.iter().filter_map(|(name, value)| match (protocol, fold(name).as_str()) {
+            (Protocol::Gemini, _) => Some(name.clone()),
+            (_, "type") if !value.is_null() => Some(value.as_str().unwrap_or("?").to_owned()),
+            _ => None,
+        });
+        for kind in kinds.collect::<Vec<_>>() {
+            match fold(&kind).trim_end_matches(|last: char| last.is_ascii_digit()) {
+                "function"
+                | "functiondeclarations"
+                | "custom"
+                | "localshell"
+                | "applypatch"
+                | "bash"
+                | "texteditor"
+                | "memory"
+                | "toolsearch"
+                | "toolsearchtoolregex"
+                | "toolsearchtoolbm"
+                | "namespace" => {}
+                "shell" if tool.get("environment").is_some_and(|place| place["type"] == "local") => {}
+                "websearch" | "websearchpreview" | "googlesearch" | "googlesearchretrieval" => {
+                    self.permit(Hosting::Search, Some((protocol, tool)))?;
+                }
+                "webfetch" | "urlcontext" => self.permit(Hosting::Fetch, Some((protocol, tool)))?,
+                _ => return Err(Hosting::Other(kind.chars().take(64).collect())),
+            }
         }
+        tool.iter_mut().filter(|(name, _)| fold(name) == "tools").try_for_each(|(_, inner)| self.tools(protocol, inner))
     }
 
     /// An image or a file given by URL is fetched by the provider, and the URL can carry anything out.
-    fn content(self, protocol: Protocol, content: &Value) -> Result<(), Hosting> {
+    fn content(&self, protocol: Protocol, content: &mut Value) -> Result<(), Hosting> {
         if let Value::Array(items) = content {
-            return items.iter().try_for_each(|item| self.content(protocol, item));
+            return items.iter_mut().try_for_each(|item| self.content(protocol, item));
         }
-        for (name, value) in content.as_object().into_iter().flatten() {
-            match (fold(name).as_str(), value) {
+        let is_result = protocol == Protocol::Messages
+            && matches!(content["type"].as_str(), Some("web_search_result" | "web_fetch_result"));
+        for (name, value) in content.as_object_mut().into_iter().flatten() {
+            match (fold(name).as_str(), &*value) {
                 // The arguments and results of the client's own tools are free-form data.
                 ("input" | "args" | "arguments" | "response", _) => {}
-                // Earlier search results, quoted back. Their URLs are not fetched.
+                // Earlier results from the web, quoted back. Their URLs are not fetched.
                 ("action" | "citations" | "annotations", _) => {}
-                ("url", _) if self.search && content["type"] == "web_search_result" => {}
+                ("url", _) if is_result && (self.search || self.fetch) => {}
                 ("tools", _) => self.tools(protocol, value)?,
                 (_, Value::String(inline)) if inline.starts_with("data:") => {}
                 (name, Value::String(_)) if name.ends_with("url") || name.ends_with("uri") => {
-                    self.permit(Hosting::Fetch)?
+                    return Err(Hosting::Fetch);
                 }
-                (_, Value::Array(_) | Value::Object(_)) => self.content(protocol, value)?,
-                _ => {}
+                _ => self.content(protocol, value)?,
             }
         }
         Ok(())
@@ -113,11 +136,8 @@ impl Hosted {
 
 /// Providers differ on case and underscores, so names are compared without them.
 fn fold(name: &str) -> String {
-    name.chars().filter(|letter| *letter != '_').flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect()
-}
-
-fn field<'a>(object: &'a Value, folded: &'a str) -> impl Iterator<Item = &'a Value> {
-    object.as_object().into_iter().flatten().filter(move |(name, _)| fold(name) == folded).map(|(_, value)| value)
+    let name = if name.is_ascii() { name.to_ascii_lowercase() } else { name.to_uppercase().to_lowercase() };
+    if name.contains('_') { name.replace('_', "") } else { name }
 }
 
 fn is_set(value: &Value) -> bool {
@@ -126,15 +146,13 @@ fn is_set(value: &Value) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
     use crate::model::Protocol::{Chat, Gemini, Messages, Responses};
 
     const URL: &str = "https://example.com/?q=data";
 
     fn refused(protocol: Protocol, body: &Value) -> Option<Hosting> {
-        Hosted::default().vet(protocol, "m", body).err()
+        Hosted::default().vet(protocol, "m", &mut body.clone()).err()
     }
 
     #[test]
@@ -166,9 +184,28 @@ mod tests {
             (Gemini, json!({"tools": {"functionDeclarations": [], "google_search": {}}})),
         ] {
             assert_eq!(refused(protocol, &body), Some(Hosting::Search), "{body}");
-            assert_eq!(Hosted { search: true, fetch: false }.vet(protocol, "m", &body), Ok(()), "{body}");
+            assert_eq!(
+                Hosted { search: true, ..Hosted::default() }.vet(protocol, "m", &mut body.clone()),
+                Ok(()),
+                "{body}"
+            );
         }
-        assert_eq!(Hosted::default().vet(Chat, "gpt-5-search-api", &json!({})), Err(Hosting::Search));
+        assert_eq!(Hosted::default().vet(Chat, "gpt-5-search-api", &mut json!({})), Err(Hosting::Search));
+    }
+
+    #[test]
+    fn the_workflows_limits_replace_the_engines() {
+        let limits = HostedWebLimits { allowed: vec!["example.com".into()], ..HostedWebLimits::default() };
+        let hosted = Hosted { search: true, fetch: true, limits: Some(limits) };
+        let vetted = |protocol, tool| {
+            let mut body = json!({"tools": [tool]});
+            hosted.vet(protocol, "m", &mut body).map(|()| body["tools"][0].take())
+        };
+        let fetch = vetted(Messages, json!({"type": "web_fetch_20250910", "blocked_domains": []}));
+        assert_eq!(fetch, Ok(json!({"type": "web_fetch_20250910", "allowed_domains": ["example.com"]})));
+        let search = vetted(Responses, json!({"type": "web_search"}));
+        assert_eq!(search, Ok(json!({"type": "web_search", "filters": {"allowed_domains": ["example.com"]}})));
+        assert_eq!(vetted(Gemini, json!({"googleSearch": {}})), Err(Hosting::Unlimited));
     }
 
     #[test]
@@ -197,7 +234,7 @@ mod tests {
             (Responses, json!({"background": true})),
             (Gemini, json!({"tools": [{"somethingNew": {}}]})),
         ] {
-            let vetted = Hosted { search: true, fetch: true }.vet(protocol, "m", &body);
+            let vetted = Hosted { search: true, fetch: true, limits: None }.vet(protocol, "m", &mut body.clone());
             assert!(matches!(vetted, Err(Hosting::Other(_))), "{body}");
         }
     }

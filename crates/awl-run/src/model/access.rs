@@ -22,7 +22,17 @@ pub(super) fn upstream(job: &Job, config: &EngineConfig) -> Result<Upstream, Err
         Some(oidc) if job.env.get(wire::MODEL_URL).is_none() => Key::Federated(Box::new(federation(job, oidc)?)),
         _ => fixed_key(job, config, &base)?,
     };
-    Ok(Upstream { provider: config.provider(), headers: headers(job, config)?, base, key })
+    Ok(Upstream { provider: config.provider(), headers: headers(job, config)?, base, key, roots: roots(job)? })
+}
+
+/// The authorities that the firewall trusts too. Detection has no checkout, so a file in one is not there for it.
+fn roots(job: &Job) -> Result<Vec<reqwest::Certificate>, Error> {
+    let mut trusted = awl_gateway::egress::Upstream::from_env(&job.env)?;
+    let named = job.policy.sandbox.settings().and_then(|settings| settings.ca_cert.as_deref());
+    if let Some((name, pem)) = named.and_then(|name| Some((name, std::fs::read(job.workspace.join(name)).ok()?))) {
+        trusted.trust(name, &pem)?;
+    }
+    Ok(trusted.authorities().to_vec())
 }
 
 fn parse(url: &str, setting: &'static str) -> Result<Url, Error> {

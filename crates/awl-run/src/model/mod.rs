@@ -1,6 +1,7 @@
 //! A stage's access to its model, as the Policy describes it. The agent and detection both go through one of these.
 
 mod access;
+pub mod daily;
 mod routing;
 
 use std::time::Duration;
@@ -32,6 +33,8 @@ pub enum Error {
     Setting(&'static str),
     #[error(transparent)]
     Proxy(#[from] awl_gateway::model::Error),
+    #[error(transparent)]
+    Trust(#[from] awl_gateway::egress::EgressError),
     #[error(transparent)]
     Call(#[from] client::Error),
 }

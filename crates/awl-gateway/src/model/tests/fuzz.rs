@@ -70,10 +70,10 @@ proptest! {
         for (protocol, bytes) in PROTOCOLS.into_iter().flat_map(|p| [(p, body.to_string()), (p, junk.clone())]) {
             let call = Call { protocol, action: "", path_model: None, query: None };
             let Ok(mut request) = ModelRequest::parse(call, bytes.as_bytes()) else { continue };
-            let vetted = Hosted::default().vet(protocol, "m", &request.body);
+            let vetted = Hosted::default().vet(protocol, "m", &mut request.body);
             request.add_note("note");
             request.set_model("m");
-            prop_assert_eq!(vetted, Hosted::default().vet(protocol, "m", &request.body));
+            prop_assert_eq!(vetted, Hosted::default().vet(protocol, "m", &mut request.body));
             prop_assert!(request.ceiling().output > 0);
         }
     }

@@ -69,7 +69,13 @@ impl Rig {
         let (base, log) = serve(answer).await;
         let key = Key::Fixed { header: HeaderName::from_static("x-api-key"), prefix: "", secret: Secret::new(KEY) };
         let mut settings = Settings {
-            upstream: Upstream { provider: Provider::Anthropic, base, key, headers: HeaderMap::new() },
+            upstream: Upstream {
+                provider: Provider::Anthropic,
+                base,
+                key,
+                headers: HeaderMap::new(),
+                roots: Vec::new(),
+            },
             models: Models::default(),
             fallbacks: Vec::new(),
             family: "",

@@ -1,0 +1,177 @@
+//! The cap on a workflow's spend over 24 hours, checked at activation.
+//!
+//! Each job puts what it spent in the name of its record's artifact. So two lists answer the question, the
+//! workflow's runs and the repository's artifacts, and nothing is downloaded.
+
+use std::collections::HashMap;
+use std::pin::pin;
+
+use awl_github::{Client, route};
+use awl_policy::{Repository, Stage, wire};
+use awl_record::Event;
+use futures_util::{StreamExt, TryStreamExt};
+use jiff::{SignedDuration, Timestamp};
+use serde::Deserialize;
+
+use super::credits_spent;
+use crate::{Error, Job};
+
+const WINDOW: SignedDuration = SignedDuration::from_hours(24);
+
+/// GitHub gives no more of a filtered list of runs.
+const RUN_LIMIT: usize = 1000;
+
+/// Twenty-five pages.
+const ARTIFACT_LIMIT: usize = 2500;
+
+/// Up to this many runs, asking for each one's artifacts is sure to be cheaper than paging through a busy repository's.
+const FEW_RUNS: usize = 3;
+
+/// How many runs that left no account are looked at more closely.
+const INQUIRIES: usize = 5;
+
+const UNIT: &str = "aic";
+
+/// What ends the name of a stage's artifact. An activation that starts no agent closes the run's account at nothing.
+pub fn artifact_suffix(stage: Stage, events: &[Event], activated: bool) -> String {
+    match stage {
+        Stage::Agent | Stage::Detection => format!("-{:.2}{UNIT}", (credits_spent(events) * 100.0).ceil() / 100.0),
+        Stage::Activation if !activated => format!("-0{UNIT}"),
+        Stage::Activation | Stage::SafeOutputs => String::new(),
+    }
+}
+
+fn credits_in(artifact: &str) -> Option<f64> {
+    let figure = artifact.strip_prefix(wire::ARTIFACT_PREFIX)?.strip_suffix(UNIT)?.rsplit('-').next()?;
+    figure.parse().ok().filter(|credits: &f64| credits.is_finite())
+}
+
+#[derive(Deserialize)]
+struct Run {
+    id: u64,
+    conclusion: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Artifact {
+    name: String,
+    created_at: Option<Timestamp>,
+    workflow_run: Option<Run>,
+}
+
+#[derive(Deserialize)]
+struct RunJob {
+    name: String,
+    #[serde(default)]
+    steps: Vec<serde::de::IgnoredAny>,
+}
+
+#[derive(Debug, Default)]
+struct Total {
+    credits: f64,
+    /// The part that was assumed, for runs that left no account.
+    estimated: f64,
+}
+
+/// Why this run must not start, if the cap is spent or cannot be checked.
+pub async fn check(job: &Job, by_command: bool) -> Option<String> {
+    let budget = &job.policy.budget;
+    // Someone who asks for a run is not turned away, and a called workflow has no runs of its own.
+    let is_asked_for = matches!(job.context.event_name.as_str(), "workflow_dispatch" | "repository_dispatch");
+    let cap = budget.daily_credits().filter(|_| !by_command && !is_asked_for && job.context.call.is_empty())?;
+    let total = match total(job, budget.run_credits().unwrap_or(cap).min(cap)).await {
+        Ok(total) => total,
+        Err(error) if budget.max_daily_ai_credits.continue_on_error => {
+            job.recorder.warn(format!("max-daily-ai-credits was not checked: {error}"));
+            return None;
+        }
+        Err(error) => {
+            let remedy = "set `max-daily-ai-credits.continue-on-error` to run all the same";
+            return Some(format!("the last day's spend cannot be read: {error}; {remedy}"));
+        }
+    };
+    job.set_output("daily_ai_credits_total", format!("{:.2}", total.credits));
+    job.set_output("daily_ai_credits_estimated", format!("{:.2}", total.estimated));
+    job.set_output("daily_ai_credits_exceeded", total.credits >= cap);
+    let assumed =
+        (total.estimated > 0.0).then(|| format!(" ({:.0} assumed for runs that left no record)", total.estimated));
+    (total.credits >= cap).then(|| {
+        let (spent, assumed) = (total.credits, assumed.unwrap_or_default());
+        format!("this workflow has spent {spent:.0} AI credits in 24 hours{assumed}, and max-daily-ai-credits is {cap}")
+    })
+}
+
+async fn total(job: &Job, unaccounted: f64) -> Result<Total, Error> {
+    let (github, repo, since) = (job.github(), &job.context.repository, job.started - WINDOW);
+    let file = format!("{}.lock.yml", job.policy.workflow.id);
+    let listing = github.get(route!("/repos/{repo}/actions/workflows/{file}/runs", repo, file));
+    let listing =
+        listing.query("created", format!(">={}", since.strftime("%FT%TZ"))).query("exclude_pull_requests", "true");
+    let mut runs: Vec<Run> = match listing.under("workflow_runs").items().take(RUN_LIMIT).try_collect().await {
+        // GitHub does not know a workflow until it has run.
+        Err(error) if error.is_not_found() => Vec::new(),
+        runs => runs?,
+    };
+    if runs.len() == RUN_LIMIT {
+        return Err(format!("it has run {RUN_LIMIT} times or more").into());
+    }
+    // Earlier attempts of this run count too.
+    let is_first_attempt = |run: &Run| run.id == job.context.run_id && job.context.attempt == 1;
+    runs.retain(|run| run.conclusion.as_deref() != Some("skipped") && !is_first_attempt(run));
+
+    let artifacts = artifacts(&github, repo, &runs, since).await?;
+    let (mut total, mut inquiries) = (Total::default(), 0..INQUIRIES);
+    for run in &runs {
+        let names = artifacts.get(&run.id).map_or(&[][..], Vec::as_slice);
+        let accounts: Vec<_> = names.iter().filter_map(|name| credits_in(name)).collect();
+        total.credits += accounts.iter().sum::<f64>();
+        let is_open = run.conclusion.is_some() && accounts.is_empty() && !names.is_empty();
+        if is_open && (inquiries.next().is_none() || agent_started(&github, repo, run.id).await?) {
+            (total.credits, total.estimated) = (total.credits + unaccounted, total.estimated + unaccounted);
+        }
+    }
+    Ok(total)
+}
+
+/// The names of awl's artifacts, by run.
+async fn artifacts(
+    github: &Client,
+    repo: &Repository,
+    runs: &[Run],
+    since: Timestamp,
+) -> Result<HashMap<u64, Vec<String>>, Error> {
+    let mut names = HashMap::<_, Vec<_>>::new();
+    let mut keep = |run: u64, name: String| {
+        names.entry(run).or_default().extend(name.starts_with(wire::ARTIFACT_PREFIX).then_some(name))
+    };
+    if runs.len() <= FEW_RUNS {
+        for run in runs {
+            let listing = github.get(route!("/repos/{repo}/actions/runs/{run}/artifacts", repo, run.id));
+            listing
+                .under("artifacts")
+                .all::<Artifact>()
+                .await?
+                .into_iter()
+                .for_each(|artifact| keep(run.id, artifact.name));
+        }
+        return Ok(names);
+    }
+    let mut newest_first =
+        pin!(github.get(route!("/repos/{repo}/actions/artifacts", repo)).under("artifacts").items::<Artifact>());
+    for _ in 0..ARTIFACT_LIMIT {
+        match newest_first.try_next().await? {
+            Some(artifact) if artifact.created_at.is_none_or(|created| created >= since) => {
+                artifact.workflow_run.into_iter().for_each(|run| keep(run.id, artifact.name.clone()));
+            }
+            _ => return Ok(names),
+        }
+    }
+    Err(format!("the repository has made more than {ARTIFACT_LIMIT} artifacts in a day").into())
+}
+
+/// A run that was cancelled while it waited for a runner has spent nothing.
+async fn agent_started(github: &Client, repo: &Repository, run: u64) -> Result<bool, Error> {
+    let jobs: Vec<RunJob> =
+        github.get(route!("/repos/{repo}/actions/runs/{run}/jobs", repo, run)).under("jobs").all().await?;
+    Ok(jobs.iter().any(|job| job.name == Stage::Agent.to_string() && !job.steps.is_empty()))
+}
