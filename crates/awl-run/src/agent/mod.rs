@@ -3,6 +3,8 @@
 mod engine;
 mod guidance;
 mod summary;
+#[cfg(test)]
+pub(crate) mod tests;
 pub mod tools;
 
 use awl_policy::wire;
