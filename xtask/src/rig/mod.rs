@@ -2,6 +2,7 @@
 
 mod checks;
 mod isolation;
+mod schemas;
 mod validators;
 
 use std::{

@@ -73,7 +73,7 @@ fn viewer(hub: &mut Hub, call: &Call) -> Outcome<Reply> {
 fn profile(hub: &Hub, login: &str) -> Value {
     let owned: Vec<_> = hub.repos.iter().filter(|repo| repo.owner().eq_ignore_ascii_case(login)).collect();
     let details = json!({
-        "name": null, "bio": null, "blog": "", "company": null, "email": null, "hireable": null, "location": null,
+        "name": null, "bio": null, "blog": null, "company": null, "email": null, "hireable": null, "location": null,
         "followers": 0, "following": 0, "public_gists": 0, "public_repos": owned.iter().filter(|it| it.is_public()).count(),
         "created_at": hub.repos[0].created, "updated_at": hub.repos[0].created,
     });

@@ -8,7 +8,7 @@ use super::Route;
 use super::call::{Call, Reply, created, ok, required};
 use super::commits::named_commit;
 use crate::refusal::{Found, Outcome, Refusal, check_length, check_one_of, validate};
-use crate::state::{Check, Repo, Status};
+use crate::state::{Check, Repo, Status, merged};
 
 const MAX_ANNOTATIONS: usize = 50;
 
@@ -48,7 +48,9 @@ fn create(repo: &mut Repo, call: &Call) -> Outcome<Reply> {
 }
 
 fn annotations(repo: &mut Repo, call: &Call) -> Outcome<Reply> {
-    call.page(named(repo, call)?.output["annotations"].as_array().into_iter().flatten(), Value::clone)
+    let unset = json!({"blob_href": "", "start_column": null, "end_column": null, "title": null, "raw_details": null});
+    let sent = named(repo, call)?.output["annotations"].as_array().into_iter().flatten();
+    call.page(sent, |annotation| merged(unset.clone(), annotation.clone()))
 }
 
 fn list(repo: &mut Repo, call: &Call) -> Outcome<Reply> {

@@ -11,6 +11,7 @@ mod contents;
 mod git_data;
 mod issues;
 mod labels;
+mod projects;
 mod pulls;
 mod releases;
 mod repos;
@@ -46,6 +47,7 @@ const TABLES: &[&[Route]] = &[
     store::ROUTES,
     alerts::ROUTES,
     accounts::ROUTES,
+    projects::ROUTES,
     search::ROUTES,
 ];
 

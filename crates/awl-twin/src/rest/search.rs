@@ -148,7 +148,7 @@ fn issues(hub: &mut Hub, call: &Call) -> Outcome<Reply> {
     if call.query("order") == Some("asc") {
         found.reverse();
     }
-    results(call, found, |(repo, issue)| repo.issue_json(issue))
+    results(call, found, |(repo, issue)| merged(repo.issue_json(issue), json!({"body": issue.post.body})))
 }
 
 fn code(hub: &mut Hub, call: &Call) -> Outcome<Reply> {

@@ -5,6 +5,8 @@
 //!
 //! What it prints is shown if it fails. It cannot skip: whatever it lacks is an error.
 
+mod api_schemas;
+mod gh_against_twin;
 mod isolation;
 mod lock_files;
 mod scripts;

@@ -11,7 +11,7 @@ use crate::{
     rig::{Rig, git},
 };
 
-pub(super) const TOOLS: &[&str] = &["actionlint", "biome", "node", "typescript", "workflow-parser"];
+pub(super) const TOOLS: &[&str] = &["actionlint", "api-schemas", "biome", "node", "typescript", "workflow-parser"];
 
 pub(super) async fn run(rig: &Rig) -> Result<()> {
     let root = project::root();
@@ -21,6 +21,7 @@ pub(super) async fn run(rig: &Rig) -> Result<()> {
     let scripts = rig.repository("scripts", &root.join("xtask/scripts")).await?;
     Command::new("biome").args(["ci", "--error-on-warnings"]).current_dir(&scripts).succeed().await?;
     symlink(rig.tool("workflow-parser")?.join("node_modules"), scripts.join("node_modules"))?;
+    symlink(rig.tool("api-schemas")?.join("node_modules"), scripts.join("api/node_modules"))?;
     let types = rig.tool("typescript")?.join("node_modules/@types");
     Command::new("tsc").arg("--typeRoots").arg(types).current_dir(&scripts).succeed().await.map(drop)
 }
