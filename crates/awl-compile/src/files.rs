@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::SystemTime;
 
 /// The largest file that the compiler reads.
 pub const MAX_FILE_BYTES: u64 = 2 * 1024 * 1024;
@@ -16,6 +17,16 @@ pub trait Files: Sync {
 
     /// The names of the files directly in a folder, in any order. A missing folder is empty.
     fn list(&self, folder: &str) -> io::Result<Vec<String>>;
+
+    /// The names of the folders directly in a folder. Only an offline compile of remote imports asks.
+    fn folders(&self, _folder: &str) -> io::Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    /// The repository's `owner/repo`, if the source knows it.
+    fn repository(&self) -> Option<String> {
+        None
+    }
 }
 
 impl<F: Files + ?Sized> Files for &F {
@@ -25,6 +36,14 @@ impl<F: Files + ?Sized> Files for &F {
 
     fn list(&self, folder: &str) -> io::Result<Vec<String>> {
         (**self).list(folder)
+    }
+
+    fn folders(&self, folder: &str) -> io::Result<Vec<String>> {
+        (**self).folders(folder)
+    }
+
+    fn repository(&self) -> Option<String> {
+        (**self).repository()
     }
 }
 
@@ -39,8 +58,28 @@ impl Disk {
         Self { root: root.into() }
     }
 
+    /// The repository that holds `folder`. Outside any, the nearest folder with a `.github`, or else `folder` itself.
+    pub fn around(folder: &Path) -> Self {
+        let is_root =
+            |candidate: &&Path| candidate.join(".git").exists() || candidate.join(".github/workflows").is_dir();
+        Self::new(folder.ancestors().find(is_root).unwrap_or(folder))
+    }
+
     pub fn root(&self) -> &Path {
         &self.root
+    }
+
+    /// Changes whenever a file that a compile may read does.
+    pub fn fingerprint(&self) -> Vec<(PathBuf, Option<SystemTime>, u64)> {
+        let entries =
+            [".github", ".agents"].into_iter().flat_map(|folder| walkdir::WalkDir::new(self.root.join(folder)));
+        let inputs =
+            entries.flatten().filter(|entry| entry.path().extension().is_some_and(|end| end == "md" || end == "json"));
+        inputs
+            .filter_map(|entry| {
+                entry.metadata().ok().map(|about| (entry.into_path(), about.modified().ok(), about.len()))
+            })
+            .collect()
     }
 
     /// Replaces a file in one step, so that no reader or crash ever sees half of it.
@@ -48,10 +87,26 @@ impl Disk {
         let path = self.root.join(path);
         let folder = path.parent().unwrap_or(&self.root);
         fs::create_dir_all(folder)?;
-        let mut file = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
+        // Made like any other file, since a temporary file's own permissions would hide it from other users.
+        let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
         file.write_all(text.as_bytes())?;
         file.persist(path)?;
         Ok(())
+    }
+
+    fn names(&self, folder: &str, of_folders: bool) -> io::Result<Vec<String>> {
+        let entries = match fs::read_dir(self.root.join(folder)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => entries?,
+        };
+        let mut names = Vec::new();
+        for entry in entries {
+            let entry = entry?;
+            if entry.file_type()?.is_dir() == of_folders {
+                names.push(entry.file_name().to_string_lossy().into_owned());
+            }
+        }
+        Ok(names)
     }
 }
 
@@ -71,18 +126,20 @@ impl Files for Disk {
     }
 
     fn list(&self, folder: &str) -> io::Result<Vec<String>> {
-        let entries = match fs::read_dir(self.root.join(folder)) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-            entries => entries?,
-        };
-        let mut names = Vec::new();
-        for entry in entries {
-            let entry = entry?;
-            if !entry.file_type()?.is_dir() {
-                names.push(entry.file_name().to_string_lossy().into_owned());
-            }
-        }
-        Ok(names)
+        self.names(folder, false)
+    }
+
+    fn folders(&self, folder: &str) -> io::Result<Vec<String>> {
+        self.names(folder, true)
+    }
+
+    fn repository(&self) -> Option<String> {
+        let git =
+            Command::new("git").args(["config", "--get", "remote.origin.url"]).current_dir(&self.root).output().ok()?;
+        let address = String::from_utf8(git.stdout).ok()?;
+        let address = address.trim().trim_end_matches('/');
+        let mut parts = address.strip_suffix(".git").unwrap_or(address).rsplit(['/', ':']);
+        parts.next().zip(parts.next()).map(|(name, owner)| format!("{owner}/{name}"))
     }
 }
 
@@ -112,5 +169,13 @@ impl<Upper: Files, Lower: Files> Files for Overlay<Upper, Lower> {
         names.sort();
         names.dedup();
         Ok(names)
+    }
+
+    fn folders(&self, folder: &str) -> io::Result<Vec<String>> {
+        self.1.folders(folder)
+    }
+
+    fn repository(&self) -> Option<String> {
+        self.1.repository()
     }
 }

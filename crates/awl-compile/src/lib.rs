@@ -1,4 +1,28 @@
 //! Compiles a Markdown workflow to a GitHub Actions lock file.
+//!
+//! Source text becomes a tree with spans, then [`frontmatter`] types, then a Policy, then the [`actions`] model,
+//! which one emitter prints. [`Compiler`] runs that path, and every command that compiles goes through it.
 
+pub mod actions;
+pub mod build;
+mod compiler;
+mod document;
+mod expressions;
 pub mod files;
+pub mod frontmatter;
+mod imports;
+mod lower;
+pub mod pins;
+mod pipeline;
+pub mod remote;
+pub mod renames;
+pub mod report;
+pub mod scanners;
+pub mod schedule;
+mod sections;
 pub mod settings;
+#[cfg(test)]
+mod testing;
+
+pub use crate::compiler::{Compiled, Compiler, Error, Lock, Options, WORKFLOWS_FOLDER, lock_path};
+pub use crate::lower::{INSTALL_STEP, step_id};

@@ -14,6 +14,9 @@ pub struct Settings {
     pub version: u32,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub runtime: Option<RuntimePin>,
+    /// The `owner/repo` that scatters schedules, so that forks and renamed clones compile the same bytes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repository: Option<String>,
     /// The hosts that an ecosystem name stands for, beyond those that the runner's package clients report.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub ecosystems: BTreeMap<String, Vec<String>>,
@@ -71,7 +74,7 @@ pub enum SettingsError {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { version: FORMAT, runtime: None, ecosystems: BTreeMap::new() }
+        Self { version: FORMAT, runtime: None, repository: None, ecosystems: BTreeMap::new() }
     }
 }
 

@@ -43,6 +43,15 @@ pub struct Identity {
     pub lax: bool,
 }
 
+/// Narrows a section's audience for the few settings that one job alone reads.
+pub(crate) fn sole_reader(path: &[&str]) -> Option<&'static [Stage]> {
+    match path {
+        ["budget", "max-daily-ai-credits", ..] => Some(&[Activation]),
+        ["engine", "detection-model"] => Some(&[Detection]),
+        _ => None,
+    }
+}
+
 /// The jobs that read a section, and those of them that get its credentials.
 pub(crate) fn audience(section: &str) -> (&'static [Stage], &'static [Stage]) {
     match section {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use awl_syntax::{Config, Diagnostics, Entry, Node, Sources, Span, Value, Variable};
 
-use crate::policy::audience;
+use crate::policy::{audience, sole_reader};
 use crate::{Env, Policy, Stage, VERSION, wire};
 
 pub struct Printed {
@@ -60,7 +60,7 @@ impl<Outputs: Config + Default> Policy<Outputs> {
                 _ => return,
             };
             let carried = carry(&mut variables, path, text, secret, node.span);
-            carried.stages.extend(stages);
+            carried.stages.extend(sole_reader(path).unwrap_or(stages));
             *node = Variable { name: carried.name.clone(), secret, text: None }.into();
         });
         Printed { text: awl_syntax::emit(&tree), variables }

@@ -41,9 +41,23 @@ pub mod output {
     pub const RECORD: &str = "record";
     /// From activation: `true` if the agent is to run.
     pub const ACTIVATED: &str = "activated";
+    /// From activation: the commit to check out, if the run is about a pull request.
+    pub const HEAD: &str = "head_sha";
     /// From the agent stage: `true` if there is anything to judge.
     pub const PROPOSED: &str = "proposed";
     /// From detection: its verdict, and the digest of what it judged.
     pub const VERDICT: &str = "verdict";
     pub const DIGEST: &str = "digest";
+    /// From detection: `true` if the proposals may be applied, which is what the author's later jobs wait for.
+    pub const CLEARED: &str = "detection_success";
+}
+
+/// What the agent's job runs before the agent, between the author's steps.
+pub mod prepare {
+    /// Makes the folders and variables that the author's steps expect.
+    pub const FOLDERS: &str = "awl prepare folders";
+    /// Fetches [`REFS`] into the repository in the current folder, with [`super::TOKEN`].
+    pub const FETCH: &str = "awl prepare fetch";
+    /// The patterns of `checkout.fetch`, separated by spaces.
+    pub const REFS: &str = "AWL_REFS";
 }

@@ -1,0 +1,46 @@
+//! One Markdown file, split and parsed.
+
+use std::ops::Range;
+
+use awl_syntax::{Diagnostics, Node, SourceId, Sources, Span, Value, split_frontmatter};
+
+pub(crate) struct Document {
+    pub(crate) source: SourceId,
+    /// A map, which is empty if the file has no frontmatter.
+    pub(crate) frontmatter: Node,
+    pub(crate) body: Range<usize>,
+}
+
+impl Document {
+    /// `None` follows a reported error.
+    pub(crate) fn parse(path: &str, text: &str, sources: &mut Sources, diagnostics: &mut Diagnostics) -> Option<Self> {
+        let source = sources.add(path, text);
+        let parts = split_frontmatter(&sources.get(source).text).map_err(|error| {
+            let span = Span::new(source, error.opening.clone());
+            diagnostics.error("syntax", span, error.to_string()).help("add one between the settings and the prompt");
+        });
+        let parts = parts.ok()?;
+        let mut frontmatter = match parts.frontmatter {
+            Some(range) => awl_syntax::parse_range(sources, source, range, diagnostics)?,
+            None => Node::null(),
+        };
+        if frontmatter.is_null() {
+            frontmatter = Node::new(Value::Map(Vec::new())).at(Span::new(source, 0..0));
+        }
+        if frontmatter.as_map().is_none() {
+            let message = format!("the frontmatter must be a map, but is {}", frontmatter.describe());
+            diagnostics.error("syntax", frontmatter.span, message).help("write each setting as `key: value`");
+            return None;
+        }
+        Some(Self { source, frontmatter, body: parts.body })
+    }
+
+    /// The first top-level heading of the prompt.
+    pub(crate) fn heading<'a>(&self, sources: &'a Sources) -> Option<&'a str> {
+        let mut in_code = false;
+        sources.get(self.source).text[self.body.clone()].lines().map(str::trim).find_map(|line| {
+            in_code ^= line.starts_with("```") || line.starts_with("~~~");
+            line.strip_prefix("# ").filter(|_| !in_code).map(str::trim)
+        })
+    }
+}

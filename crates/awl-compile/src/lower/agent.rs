@@ -1,0 +1,70 @@
+//! The agent's job.
+
+use awl_policy::{Level, Scope, Stage, wire};
+use awl_syntax::{Diagnostics, Node, Setting};
+
+use super::{Plan, activation, checkout, runtimes, stages};
+use crate::actions::{Job, RunsOn, Step};
+use crate::expressions::braced;
+use crate::frontmatter::Cache;
+use crate::pins;
+
+const DEFAULT_MINUTES: u64 = 60;
+/// Left for the steps around an agent that may take most of an hour.
+const SPARE_MINUTES: u64 = 30;
+const HOSTED_LIMIT_MINUTES: u64 = 360;
+
+pub(super) fn job(plan: &Plan<'_>, diagnostics: &mut Diagnostics) -> Job {
+    let front = plan.front;
+    let mut permissions = plan.agent_permissions();
+    if !front.checkout.is_off() {
+        permissions.grant(Scope::Contents, Level::Read, "check out the repository");
+    }
+    let mut job = stages::job(plan, permissions);
+    job.need(Stage::Activation.job());
+    job.require(activation::activated());
+    job.runs_on = Some(front.runs_on.clone().unwrap_or_else(|| RunsOn::label(stages::SANDBOX_RUNNER)));
+    job.timeout_minutes = Some(timeout(plan));
+    job.concurrency.clone_from(&plan.placement.agent_concurrency);
+    job.environment.clone_from(&front.environment);
+    job.container.clone_from(&front.container);
+    job.services.clone_from(&front.services);
+    if [&front.pre_steps, &front.steps, &front.pre_agent_steps].iter().any(|steps| !steps.is_empty()) {
+        job.steps.push(Step::script("Prepare for your steps", wire::prepare::FOLDERS));
+    }
+    job.steps.extend(front.pre_steps.iter().cloned());
+    let (checkouts, pull_request) = checkout::steps(plan);
+    job.steps.extend(checkouts);
+    job.steps.extend(runtimes::steps(plan, diagnostics));
+    job.steps.extend(front.cache.iter().map(cache));
+    job.steps.extend(front.steps.iter().cloned());
+    job.steps.extend(pull_request);
+    job.steps.push(stages::download(&[Stage::Activation]));
+    job.steps.extend(front.pre_agent_steps.iter().cloned());
+    job.steps.push(stages::run(plan, Stage::Agent, "Run the agent in the sandbox"));
+    job.steps.push(stages::upload(plan, Stage::Agent));
+    job.steps.extend(front.post_steps.iter().cloned());
+    job
+}
+
+fn cache(cache: &Cache) -> Step {
+    let lines = |texts: &[String]| (!texts.is_empty()).then(|| Node::from(texts.join("\n")).at(cache.span));
+    Step::action(cache.name.as_deref().unwrap_or("Cache"), &pins::at_known_version("actions/cache", "v6"))
+        .with("key", cache.key.clone())
+        .with_some("path", lines(&cache.path))
+        .with_some("restore-keys", lines(&cache.restore_keys))
+        .with_some("upload-chunk-size", cache.upload_chunk_size.clone())
+        .with_some("fail-on-cache-miss", cache.fail_on_cache_miss.clone())
+        .with_some("lookup-only", cache.lookup_only.clone())
+}
+
+/// awl stops the agent itself, and must then have time to save its work.
+fn timeout(plan: &Plan<'_>) -> Setting<f64> {
+    let minutes = match plan.front.budget.timeout_minutes.as_ref().map(Setting::known) {
+        None => DEFAULT_MINUTES,
+        Some(None) => HOSTED_LIMIT_MINUTES,
+        Some(Some(minutes)) => minutes.saturating_add(SPARE_MINUTES),
+    };
+    let default = format!("fromJSON(vars.GH_AW_DEFAULT_AGENT_JOB_TIMEOUT_MINUTES || '{DEFAULT_MINUTES}')");
+    if minutes <= DEFAULT_MINUTES { Setting::from_expression(braced(default)) } else { Setting::new(minutes as f64) }
+}

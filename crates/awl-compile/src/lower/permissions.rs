@@ -1,0 +1,82 @@
+//! What each of awl's jobs may do with its token.
+
+use awl_outputs::Reach;
+use awl_policy::start::{LabelCommand, Relay, SlashCommand};
+use awl_policy::{Level, Permissions, Scope, SubjectKind};
+
+use super::Plan;
+
+impl Plan<'_> {
+    /// The kinds of item that a run can be about.
+    fn subjects(&self) -> Vec<SubjectKind> {
+        use SubjectKind::{Discussion, Issue, PullRequest};
+        let gates = &self.policy.start.gates;
+        let by_event = self.front.on.events.0.keys().flat_map(|event| match event.as_str() {
+            "issues" => &[Issue][..],
+            "issue_comment" => &[Issue, PullRequest],
+            "discussion" | "discussion_comment" => &[Discussion],
+            event if event.starts_with("pull_request") => &[PullRequest],
+            _ => &[],
+        });
+        let typed = gates.slash_command.iter().flat_map(SlashCommand::places).map(|place| place.subject());
+        let labelled = gates.label_command.iter().flat_map(LabelCommand::places).map(|place| place.subject());
+        by_event.copied().chain(typed).chain(labelled).collect()
+    }
+
+    pub(super) fn gate_permissions(&self) -> Permissions {
+        self.policy.start.gate_permissions()
+    }
+
+    pub(super) fn activation_permissions(&self) -> Permissions {
+        let mut permissions = self.gate_permissions();
+        permissions.merge(&self.policy.start.greeting_permissions(&self.subjects()));
+        permissions.merge(&self.policy.experiments.permissions(Level::Read));
+        if self.policy.budget.may_cap_daily() {
+            permissions.grant(Scope::Actions, Level::Read, "add up the day's credits");
+        }
+        permissions
+    }
+
+    /// What the author granted, or with no word from them, what the tools read.
+    pub(super) fn agent_permissions(&self) -> Permissions {
+        let mut permissions = match &self.front.permissions {
+            Some(granted) => granted.value.0.clone(),
+            None => self.policy.tools.read_permissions(),
+        };
+        permissions.merge(&self.policy.engine.permissions());
+        permissions.merge(&self.policy.memory.permissions(Level::Read));
+        if self.policy.tools.needs_id_token() {
+            permissions.grant(Scope::IdToken, Level::Write, "log in to an MCP server");
+        }
+        permissions
+    }
+
+    pub(super) fn detection_permissions(&self) -> Permissions {
+        let detection = &self.policy.detection;
+        let engine = detection.asks_model().then(|| detection.own_engine().unwrap_or(&self.policy.engine));
+        engine.map(|engine| engine.permissions()).unwrap_or_default()
+    }
+
+    pub(super) fn writing_permissions(&self) -> Permissions {
+        let mut permissions = self.policy.start.closing_permissions(&self.subjects());
+        let is_told = self.events.values().any(|event| event.native.inputs.contains_key(Relay::INPUT))
+            && !self.policy.start.gates.is_routed();
+        let reach = if self.is_callable() || is_told { Reach::everything() } else { Reach(self.subjects()) };
+        permissions.merge(&self.policy.outputs.permissions(&reach));
+        if self.policy.detection.may_open_issue() {
+            permissions.grant(Scope::Issues, Level::Write, "threat-detection.report-as-issue");
+        }
+        permissions.merge(&self.policy.memory.permissions(Level::Write));
+        permissions.merge(&self.policy.experiments.permissions(Level::Write));
+        if self.placement.outputs.id_token == Some(Level::Write) {
+            permissions.grant(Scope::IdToken, Level::Write, "safe-outputs.id-token");
+        }
+        permissions
+    }
+
+    /// Whether activation leaves something on GitHub that the last job must finish.
+    pub(super) fn leaves_marks(&self) -> bool {
+        let start = &self.policy.start;
+        !start.lock_for_agent.is_empty() || self.subjects().into_iter().any(|kind| start.gates.reports_status_on(kind))
+    }
+}

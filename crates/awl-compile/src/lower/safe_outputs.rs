@@ -1,0 +1,35 @@
+//! The job that writes.
+
+use awl_policy::Stage::{self, Activation, Agent, Detection};
+use awl_policy::wire::{self, output};
+
+use super::{Plan, activation, stages};
+use crate::actions::{Concurrency, Condition, Job};
+use crate::expressions::braced;
+
+pub(super) fn job(plan: &Plan<'_>) -> Job {
+    let own = &plan.placement.outputs;
+    let mut job = stages::job(plan, plan.writing_permissions());
+    [Activation, Agent, Detection].into_iter().for_each(|stage| job.need(stage.job()));
+    own.needs.iter().for_each(|need| job.need_at(need, need.span));
+    // A lock or a status comment must be undone even if the run was cancelled, or the agent never started.
+    job.require(if plan.leaves_marks() {
+        Condition::new("always()").and(activation::activated())
+    } else {
+        Condition::new("!cancelled() && needs.agent.result != 'skipped'")
+    });
+    job.runs_on = own.runs_on.clone().or(job.runs_on);
+    job.timeout_minutes.clone_from(&own.timeout_minutes);
+    job.environment.clone_from(&own.environment);
+    job.concurrency = own.concurrency_group.clone().map(|group| Concurrency { group, ..Concurrency::default() });
+    job.env = own.env.clone();
+    job.steps.push(stages::download(&[Detection, Agent, Activation]));
+    job.steps.extend(own.steps.iter().cloned());
+    let mut run = stages::run(plan, Stage::SafeOutputs, "Check the proposals again and apply them");
+    run.env.set(wire::AGENT_RESULT, braced("needs.agent.result"));
+    run.env.set(wire::DETECTION_RESULT, braced("needs.detection.result"));
+    run.env.set(wire::VERDICT, braced(stages::job_output(Detection, output::VERDICT)));
+    run.env.set(wire::DIGEST, braced(stages::job_output(Detection, output::DIGEST)));
+    job.steps.extend([run, stages::upload(plan, Stage::SafeOutputs)]);
+    job
+}

@@ -1,0 +1,75 @@
+//! What the jobs of the four stages have in common.
+
+use awl_policy::wire::{self, output};
+use awl_policy::{Permissions, Stage};
+
+use super::Plan;
+use crate::actions::{Job, RunsOn, Step, TokenPermissions};
+use crate::expressions::braced;
+use crate::pins;
+
+/// The smallest hosted runner that can start the sandbox.
+pub(super) const SANDBOX_RUNNER: &str = "ubuntu-24.04";
+const SLIM_RUNNER: &str = "ubuntu-slim";
+
+/// The id of a stage's step. They are gh-aw's, since authors' expressions name them.
+pub fn step_id(stage: Stage) -> &'static str {
+    match stage {
+        Stage::Activation => "sanitized",
+        Stage::Agent => "agentic_execution",
+        Stage::Detection => "detection",
+        Stage::SafeOutputs => "process_safe_outputs",
+    }
+}
+
+/// A job that has installed awl.
+pub(super) fn job(plan: &Plan<'_>, mut permissions: Permissions) -> Job {
+    plan.install.grant(&mut permissions);
+    Job {
+        runs_on: Some(slim_runner(plan)),
+        permissions: Some(TokenPermissions(permissions)),
+        steps: vec![plan.install.step()],
+        ..Job::default()
+    }
+}
+
+pub(super) fn slim_runner(plan: &Plan<'_>) -> RunsOn {
+    plan.front.runs_on_slim.clone().unwrap_or_else(|| RunsOn::label(SLIM_RUNNER))
+}
+
+/// The step that runs a stage. The Policy's variables are added once it is known which jobs come before it.
+pub(super) fn run(plan: &Plan<'_>, stage: Stage, name: &str) -> Step {
+    let mut step = Step::script(name, stage.command()).identified(step_id(stage));
+    step.env.set(wire::TOKEN, braced("github.token"));
+    if plan.is_callable() {
+        step.env.set(wire::CALL, braced("toJSON(inputs)"));
+    }
+    step
+}
+
+pub(super) fn job_output(stage: Stage, name: &str) -> String {
+    format!("needs.{stage}.outputs.{name}")
+}
+
+fn record_folder() -> String {
+    format!("{}/{}", braced("runner.temp"), wire::RECORD_FOLDER)
+}
+
+/// Fetches the record of the first of `stages` that left one.
+pub(super) fn download(stages: &[Stage]) -> Step {
+    let names: Vec<_> = stages.iter().map(|&stage| job_output(stage, output::RECORD)).collect();
+    Step::uses(pins::DOWNLOAD).with("name", braced(names.join(" || "))).with("path", record_folder())
+}
+
+pub(super) fn upload(plan: &Plan<'_>, stage: Stage) -> Step {
+    let record = format!("steps.{}.outputs.{}", step_id(stage), output::RECORD);
+    // Only files that the agent names can start with a dot.
+    let holds_files =
+        !plan.policy.memory.is_empty() || plan.policy.outputs.keys().iter().any(|key| key.starts_with("upload"));
+    Step::uses(pins::UPLOAD)
+        .when(format!("always() && {record}"))
+        .with("name", braced(record))
+        .with("path", record_folder())
+        .with_some("include-hidden-files", holds_files.then_some(true))
+        .with_some("retention-days", plan.retention.clone())
+}

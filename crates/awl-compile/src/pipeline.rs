@@ -1,0 +1,84 @@
+//! The path of one workflow from source to lock file.
+
+use awl_syntax::expr::ContextPath;
+use awl_syntax::{Config, Diagnostics, Node, Sources, Span};
+
+use crate::build::MARK;
+use crate::compiler::{Compiler, Lock, lock_path};
+use crate::document::Document;
+use crate::expressions::reads_in;
+use crate::frontmatter::{Frontmatter, shorthand};
+use crate::lower::{self, Install, Plan};
+use crate::sections::{Gathered, Gathering};
+use crate::{actions, imports, renames};
+
+/// A workflow's id: its file's name without `.md`.
+pub(crate) fn id_of(path: &str) -> &str {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    name.strip_suffix(".md").unwrap_or(name)
+}
+
+pub(crate) fn run(
+    compiler: &Compiler<'_>,
+    path: &str,
+    sources: &mut Sources,
+    diagnostics: &mut Diagnostics,
+) -> Option<Lock> {
+    let text = compiler.files.read(path).and_then(|text| text.ok_or_else(|| std::io::ErrorKind::NotFound.into()));
+    let report = |error| {
+        diagnostics
+            .error("unreadable", Span::NONE, format!("cannot read {path}: {error}"))
+            .help("a workflow is UTF-8 text");
+    };
+    let mut document = Document::parse(path, &text.map_err(report).ok()?, sources, diagnostics)?;
+    document.frontmatter.get("on")?;
+    renames::apply(&mut document.frontmatter, diagnostics);
+    shorthand::expand(&mut document.frontmatter, diagnostics);
+    let imports = imports::follow(compiler, path, &document.frontmatter, sources, diagnostics);
+    imports::merge::merge(&mut document.frontmatter, &imports, diagnostics);
+    let mut front = Frontmatter::from_node(&document.frontmatter, diagnostics)?;
+
+    let (id, tree) = (id_of(path), &document.frontmatter);
+    let events = lower::triggers::events(id, &front.on);
+    let strict = front.strict || compiler.options.strict;
+    let gathering = Gathering { compiler, path, document: &document, imports: &imports, events: &events, strict };
+    let Gathered { policy, placement, prompt_reads, deadline } = gathering.gather(&mut front, sources, diagnostics);
+    let needs_read = reads_in(tree, "needs").into_iter().chain(prompt_reads.iter().cloned()).map(|(path, _)| path);
+    let plan = Plan {
+        id,
+        seed: if front.on.schedule.is_empty() { String::new() } else { format!("{}/{path}", compiler.repository()) },
+        front: &front,
+        policy: &policy,
+        placement: &placement,
+        events: &events,
+        install: Install(compiler.settings.runtime.as_ref()),
+        checkouts: &lower::checkout::planned(&front, diagnostics),
+        needs_read: needs_read.filter(|path| path.context() == "needs").collect(),
+        place_of: &|text| place_of(text, tree, &prompt_reads),
+        retention: None,
+    };
+    let mut workflow = lower::lower(&plan, diagnostics);
+    compiler.pins.apply(&mut workflow, diagnostics);
+    let text = actions::print(workflow.write(), &header(path, &front, deadline.as_ref()));
+    Some(Lock { path: lock_path(path), text, workflow, policy, frontmatter: front })
+}
+
+fn header(path: &str, front: &Frontmatter, deadline: Option<&String>) -> String {
+    let about = &front.about;
+    let origin = format!("{MARK} from {}.md. To change it, edit that file and run `awl compile`.", id_of(path));
+    let source = about.source.as_ref().map(|source| format!("Source: {source}"));
+    let lines = [Some(&origin), about.description.as_ref(), about.intent.as_ref(), source.as_ref(), deadline];
+    lines.into_iter().flatten().map(|text| text.trim()).collect::<Vec<_>>().join("\n")
+}
+
+/// Where the author wrote `text`, or the value that it carries to the prompt.
+fn place_of(text: &str, tree: &Node, prompt_reads: &[(ContextPath, Span)]) -> Span {
+    let mut found = Span::NONE;
+    tree.walk(&mut |_, node| {
+        if found == Span::NONE && node.as_str() == Some(text) {
+            found = node.span;
+        }
+    });
+    let in_prompt = || prompt_reads.iter().find(|(path, _)| text.contains(&path.to_string())).map(|(_, span)| *span);
+    found.or(in_prompt().unwrap_or_default())
+}

@@ -1,0 +1,164 @@
+//! Moves the frontmatter's sections into the Policy, completed with what only the compiler knows.
+
+mod prompt;
+mod start;
+
+use std::mem::take;
+
+use awl_outputs::Policy;
+use awl_policy::engine::Surroundings;
+use awl_policy::{Identity, Level, Scope};
+use awl_syntax::expr::ContextPath;
+use awl_syntax::{Config, Diagnostics, Map, Node, Reader, Sources, Span};
+
+use crate::Compiler;
+use crate::document::Document;
+use crate::frontmatter::Frontmatter;
+use crate::frontmatter::events::Event;
+use crate::imports::Imported;
+use crate::lower::Placement;
+use crate::pipeline::id_of;
+
+/// What an agent that proposes code may run, whatever its list of commands.
+const GIT_COMMANDS: [&str; 8] = ["add", "branch", "checkout", "commit", "merge", "rm", "status", "switch"];
+
+pub(crate) struct Gathering<'a> {
+    pub(crate) compiler: &'a Compiler<'a>,
+    pub(crate) path: &'a str,
+    /// With its imports merged in.
+    pub(crate) document: &'a Document,
+    pub(crate) imports: &'a [Imported],
+    pub(crate) events: &'a Map<Event>,
+    pub(crate) strict: bool,
+}
+
+pub(crate) struct Gathered {
+    pub(crate) policy: Policy,
+    pub(crate) placement: Placement,
+    /// Each value that the prompt reads, and where.
+    pub(crate) prompt_reads: Vec<(ContextPath, Span)>,
+    /// A line for the lock file's header.
+    pub(crate) deadline: Option<String>,
+}
+
+impl Gathering<'_> {
+    pub(crate) fn gather(
+        &self,
+        front: &mut Frontmatter,
+        sources: &mut Sources,
+        diagnostics: &mut Diagnostics,
+    ) -> Gathered {
+        let (id, tree) = (id_of(self.path), &self.document.frontmatter);
+        let about = &front.about;
+        let workflow = Identity {
+            id: id.to_owned(),
+            name: about
+                .name
+                .clone()
+                .or_else(|| self.document.heading(sources).map(title))
+                .filter(|name: &String| !name.is_empty())
+                .unwrap_or_else(|| capitalized(id)),
+            emoji: about.emoji.clone(),
+            source: about.source.clone(),
+            tracker_id: about.tracker_id.clone(),
+            lax: !self.strict,
+        };
+        let (mut tools, memory, experiments) = take(&mut front.tools).into_sections();
+        let (prompt, prompt_reads) = prompt::gather(self, front, &experiments, sources, diagnostics);
+
+        let copilot_requests = front
+            .permissions
+            .as_ref()
+            .is_some_and(|granted| granted.value.0.allows(Scope::CopilotRequests, Level::Write));
+        let web_search = tools.web_search();
+        let surroundings = |model, lsp, for_detection: bool| Surroundings {
+            model,
+            models: front.models.clone(),
+            lsp,
+            copilot_requests,
+            web_search: web_search && !for_detection,
+            for_detection,
+        };
+        let (mut engine, mut budget) = (take(&mut front.engine), front.budget.clone());
+        engine.complete(surroundings(front.model.clone(), front.lsp.clone(), false), tree.get("engine"), diagnostics);
+        budget.complete(&mut engine, tree, diagnostics);
+
+        let mut network = take(&mut front.network);
+        network.0.ecosystems.extend(self.ecosystems(diagnostics));
+        network.check(self.strict, diagnostics);
+        let mut sandbox = take(&mut front.sandbox);
+        sandbox.excluded_env = take(&mut front.excluded_env);
+
+        let mut outputs = take(&mut front.safe_outputs);
+        if self.compiler.options.staged {
+            outputs.settings.staged = true.into();
+        }
+        outputs.complete(id);
+        if outputs.changes_code() {
+            tools.allow_commands(GIT_COMMANDS.map(|command| format!("git {command}:*")));
+        }
+        let mut detection = outputs.take_detection();
+        if let Some(own) = detection.own_engine_mut() {
+            let written = tree.find("safe-outputs.threat-detection.engine");
+            if own.id.is_none() {
+                own.id.clone_from(&engine.id);
+            }
+            own.complete(surroundings(None, Map::new(), true), written, diagnostics);
+        }
+        let placement = Placement {
+            agent_concurrency: engine
+                .concurrency
+                .take()
+                .and_then(|node| read("engine.concurrency", &node, diagnostics)),
+            detection: read("safe-outputs.threat-detection", &detection.take_job().write(), diagnostics)
+                .unwrap_or_default(),
+            outputs: read("safe-outputs", &outputs.take_job().write(), diagnostics).unwrap_or_default(),
+        };
+        let (start, deadline) = start::gather(self, front);
+        let policy = Policy {
+            workflow,
+            start,
+            prompt,
+            experiments,
+            engine,
+            budget,
+            network,
+            sandbox,
+            tools,
+            memory,
+            detection,
+            outputs,
+        };
+        Gathered { policy, placement, prompt_reads, deadline }
+    }
+
+    fn ecosystems<T: Config + Default>(&self, diagnostics: &mut Diagnostics) -> Map<T> {
+        let hosts = self.compiler.settings.ecosystems.iter().map(|(name, hosts)| (name, Node::list(hosts)));
+        read("awl.json: ecosystems", &Node::map(hosts), diagnostics).unwrap_or_default()
+    }
+
+    /// Whether the run reads none of its sources, as one that is called from another repository cannot.
+    fn is_self_contained(&self, front: &Frontmatter) -> bool {
+        front.inlined_imports || self.events.contains_key("workflow_call")
+    }
+
+    fn local_files(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(self.path).chain(self.imports.iter().map(|import| import.path.as_str()))
+    }
+}
+
+fn read<T: Config>(key: &str, node: &Node, diagnostics: &mut Diagnostics) -> Option<T> {
+    Reader::new(diagnostics).read_at(key, node)
+}
+
+/// A workflow's name is fixed text, so a heading is cut where an expression or a directive starts.
+fn title(heading: &str) -> String {
+    let fixed = heading.find("{{").map(|at| heading[..at].trim_end_matches(['$', '#', ':', '-', '(', ' ']));
+    fixed.unwrap_or(heading).to_owned()
+}
+
+fn capitalized(id: &str) -> String {
+    let word =
+        |word: &str| word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect::<String>();
+    id.split('-').map(word).collect::<Vec<_>>().join(" ")
+}
