@@ -14,15 +14,11 @@ pub(crate) fn root() -> &'static Path {
     xtask.parent().unwrap_or(xtask)
 }
 
-pub(crate) fn cargo() -> Command {
-    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    cargo.current_dir(root());
-    cargo
-}
-
-/// Completes a `cargo build` command for the awl binary, runs it and says where the binary is.
-pub(crate) async fn build_awl(build: &mut Command) -> Result<PathBuf> {
-    build.args(["--locked", "--bin", "awl", "--message-format", "json-render-diagnostics"]);
+/// Builds the awl binary with this cargo command, and says where it is.
+pub(crate) async fn build_awl(command: &str, options: &[&str]) -> Result<PathBuf> {
+    let mut build = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    build.args([command, "--locked", "--bin", "awl", "--message-format", "json-render-diagnostics"]);
+    build.args(options).current_dir(root());
     let output = build.stdout(Stdio::piped()).spawn().context("cannot start cargo")?.wait_with_output().await?;
     ensure!(output.status.success(), "awl did not build");
     serde_json::Deserializer::from_slice(&output.stdout)

@@ -74,7 +74,8 @@ impl Isolated {
 async fn replace_tmp(rig: &Rig) -> Result<()> {
     let fresh = rig.folder("tmp")?;
     Command::new("chmod").arg("1777").arg(&fresh).succeed().await?;
-    let needed = [Some(project::root()), rig.awl.parent(), Some(&rig.cache), rig.corpus.as_deref()];
+    let needed =
+        [Some(project::root()), rig.awl.parent(), Some(&rig.cache), rig.corpus.as_deref(), rig.traffic.as_deref()];
     let kept: BTreeSet<_> = needed.into_iter().filter_map(|path| path?.strip_prefix("/tmp").ok()).collect();
     for path in kept {
         fs::create_dir_all(fresh.join(path))?;

@@ -1,5 +1,6 @@
 //! The rig: checks of awl against programs that we did not write, each in namespaces of its own.
 
+mod act;
 mod checks;
 mod isolation;
 mod schemas;
@@ -28,6 +29,9 @@ pub(crate) struct Args {
     /// Also validate what awl makes of this folder of repositories
     #[arg(long)]
     corpus: Option<PathBuf>,
+    /// Also check the requests that twins logged in this folder, when `AWL_TWIN_LOG` named it
+    #[arg(long)]
+    traffic: Option<PathBuf>,
     /// Show the output of checks that pass too, and keep their folders
     #[arg(long)]
     keep: bool,
@@ -41,9 +45,10 @@ pub(crate) async fn run(args: Args) -> Result<()> {
 
     let existing = |path: PathBuf| path.canonicalize().with_context(|| format!("cannot find {}", path.display()));
     let corpus = args.corpus.map(existing).transpose()?;
+    let traffic = args.traffic.map(existing).transpose()?;
     let awl = match args.awl {
         Some(path) => existing(path)?,
-        None => project::build_awl(project::cargo().arg("build")).await?,
+        None => project::build_awl("build", &[]).await?,
     };
     let cache = Cache::locate()?;
     let runs = cache.0.join("runs");
@@ -56,7 +61,13 @@ pub(crate) async fn run(args: Args) -> Result<()> {
             commands.push(cache.install(tool).await?);
         }
         let work = tempfile::Builder::new().prefix(&format!("{}-", check.name)).tempdir_in(&runs)?;
-        let rig = Rig { awl: awl.clone(), corpus: corpus.clone(), cache: cache.0.clone(), work: work.path().into() };
+        let rig = Rig {
+            awl: awl.clone(),
+            corpus: corpus.clone(),
+            traffic: traffic.clone(),
+            cache: cache.0.clone(),
+            work: work.path().into(),
+        };
         let start = Instant::now();
         let (passed, output) = isolation::run(check, &rig, commands).await?;
         println!("{} {} ({:.1?})", if passed { "ok    " } else { "FAILED" }, check.name, start.elapsed());
@@ -78,6 +89,8 @@ struct Rig {
     awl: PathBuf,
     /// A folder of repositories with real workflows, if one was named.
     corpus: Option<PathBuf>,
+    /// A folder of requests that twins served, if one was named.
+    traffic: Option<PathBuf>,
     cache: PathBuf,
     work: PathBuf,
 }

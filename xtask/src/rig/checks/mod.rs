@@ -10,6 +10,7 @@ mod gh_against_twin;
 mod isolation;
 mod lock_files;
 mod scripts;
+mod triage_under_act;
 
 use std::pin::Pin;
 
