@@ -118,7 +118,10 @@ fn one_line(node: &Node, in_brackets: bool) -> Option<Cow<'_, str>> {
         Value::Variable(variable) => format!("{variable:?}").into(),
         Value::Map(entries) => entries.is_empty().then_some("{}")?.into(),
         Value::List(items) => {
-            let is_simple = |item: &Node| item.layout.is_none() && item.text().is_some_and(|text| !text.contains('\n'));
+            let is_simple = |item: &Node| {
+                let is_word = item.text().is_some_and(|text| !text.contains('\n'));
+                item.layout.is_none() && (is_word || matches!(item.value, Value::Variable(_)))
+            };
             let items = items.iter().map(|item| is_simple(item).then(|| one_line(item, true))?);
             format!("[{}]", items.collect::<Option<Vec<_>>>()?.join(", ")).into()
         }

@@ -50,6 +50,8 @@ impl Project {
         let mut command = Command::new(program);
         command.current_dir(&self.root).env_clear().env("PATH", std::env::var_os("PATH").unwrap());
         command.env("HOME", self.scratch.path().join("home"));
+        // Lets the rig hold all that the tests send to the twin against GitHub's schemas.
+        command.envs(std::env::var_os("AWL_TWIN_LOG").map(|folder| ("AWL_TWIN_LOG", folder)));
         command
     }
 

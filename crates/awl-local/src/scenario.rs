@@ -1,0 +1,124 @@
+//! The scenario file: a world, an event, the model's turns and what should come of them.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use awl_syntax::{Config, Diagnostics, Map, Node, Reader, Sources, Span, Spanned};
+use awl_twin::{Detector, Event, Turn, World};
+use serde_json::Value as Json;
+
+use crate::Error;
+use crate::expect::Expect;
+
+/// The version of the scenario format.
+const VERSION: u32 = 1;
+const MAX_BYTES: u64 = 8 << 20;
+
+#[derive(Clone, Debug, Config)]
+#[config(check = known_version)]
+pub struct Scenario {
+    /// The version of this format.
+    #[config(default = VERSION)]
+    pub version: u32,
+    /// What the scenario shows.
+    pub description: Option<String>,
+    /// A name in `.github/workflows`, or a path from this file.
+    pub workflow: Spanned<String>,
+    /// What starts the run. Unless set: a manual run, or else the workflow's first trigger.
+    pub event: Option<Trigger>,
+    /// What GitHub holds.
+    pub github: World,
+    /// Actions secrets. Each also works as a GitHub token that may do anything.
+    pub secrets: Map<String>,
+    /// Actions variables.
+    pub vars: Map<String>,
+    /// By step id, outputs that stand in for running the step.
+    pub steps: Map<Map<String>>,
+    /// The model's turns. Leave it out to use a real model.
+    pub agent: Option<Vec<Turn>>,
+    /// The detection model's answer.
+    pub detector: Detector,
+    /// By tool name, what the model answers when awl asks it anything else, such as an eval.
+    pub answers: Map<Json>,
+    /// What `awl test` checks.
+    pub expect: Option<Expect>,
+}
+
+#[derive(Clone, Debug, Config)]
+pub struct Trigger {
+    #[config(flatten)]
+    pub event: Event,
+    /// A JSON file, from this file, that holds the webhook payload.
+    pub payload: Option<String>,
+}
+
+fn known_version(scenario: &Scenario, node: &Node, reader: &mut Reader<'_>) {
+    if scenario.version != VERSION {
+        let message = format!("this scenario has format {}, and this awl reads {VERSION}", scenario.version);
+        reader
+            .diagnostics
+            .error("version", node.get("version").map_or(Span::NONE, |node| node.span), message)
+            .help("upgrade awl");
+    }
+}
+
+pub struct ScenarioFile {
+    pub path: PathBuf,
+    pub scenario: Scenario,
+    /// The file as written, for messages and edits.
+    pub(crate) sources: Sources,
+    pub(crate) tree: Node,
+}
+
+impl ScenarioFile {
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
+        let source = sources.add(path.display().to_string(), &read_text(path)?);
+        let mut tree = awl_syntax::parse(&sources, source, &mut diagnostics);
+        if let Some(event) =
+            tree.as_mut().and_then(|tree| tree.get_mut("event")).filter(|event| event.as_str().is_some())
+        {
+            *event = Node::map([("name", event.clone())]).at(event.span);
+        }
+        let scenario = tree.as_ref().and_then(|tree| Scenario::from_node(tree, &mut diagnostics));
+        match (tree, scenario) {
+            (Some(tree), Some(scenario)) if !diagnostics.has_errors() => {
+                Ok(Self { path: path.to_owned(), scenario, sources, tree })
+            }
+            _ => {
+                diagnostics.sort();
+                Err(Error::Invalid { sources, diagnostics })
+            }
+        }
+    }
+
+    /// The folder that its paths start from.
+    pub fn folder(&self) -> &Path {
+        self.path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
+    }
+
+    /// An error at a key of the file.
+    pub(crate) fn mistake(&self, key: &str, message: impl ToString) -> Error {
+        let span = self.tree.entry(key).map_or(self.tree.span, |entry| entry.key_span);
+        let mut diagnostics = Diagnostics::default();
+        diagnostics.error("scenario", span, message.to_string());
+        Error::Invalid { sources: self.sources.clone(), diagnostics }
+    }
+
+    /// The content of `event.payload`.
+    pub fn payload(&self) -> Result<Option<Json>, Error> {
+        let Some(name) = self.scenario.event.as_ref().and_then(|event| event.payload.as_ref()) else { return Ok(None) };
+        let text = read_text(&self.folder().join(name))?;
+        let object = serde_json::from_str::<serde_json::Map<_, _>>(text.trim_start_matches('\u{feff}'));
+        Ok(Some(object.map_err(|error| self.mistake("event", format!("{name} is not a JSON object: {error}")))?.into()))
+    }
+}
+
+fn read_text(path: &Path) -> Result<String, Error> {
+    let mut text = String::new();
+    let read = std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_string(&mut text));
+    if read.map_err(Error::reading(path))? as u64 > MAX_BYTES {
+        return Err(Error::Unusable(format!("{} is larger than the limit of {} MiB", path.display(), MAX_BYTES >> 20)));
+    }
+    Ok(text)
+}
