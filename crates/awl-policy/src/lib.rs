@@ -12,6 +12,7 @@ pub mod experiments;
 mod glob;
 pub mod memory;
 pub mod network;
+pub mod observability;
 mod permissions;
 mod policy;
 pub mod prompt;

@@ -20,7 +20,7 @@ pub(super) async fn run(rig: &Rig) -> Result<()> {
     let mut files = schemas::exchanges_of(rig, &twin)?;
     let queries = git(project::root(), &["-c", "safe.directory=*", "ls-files", "*.graphql"]).await?;
     files.extend(queries.lines().map(|file| project::root().join(file)));
-    if let Some(traffic) = &rig.corpus {
+    if let Some(traffic) = &rig.traffic {
         files.extend(schemas::files_in(traffic)?);
     }
     schemas::check(rig, &files).await?.ensure_clean()
