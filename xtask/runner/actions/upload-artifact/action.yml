@@ -16,4 +16,4 @@ runs:
         IF_EMPTY: ${{ inputs.if-no-files-found }}
         NAME: ${{ inputs.name }}
         OVERWRITE: ${{ inputs.overwrite }}
-        SOURCE: ${{ inputs.path }}
+        WANTED: ${{ inputs.path }}

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 artifact=$RIG_STORE/artifacts/$NAME
-source=${SOURCE%$'\n'}
+source=${WANTED%$'\n'}
 if [[ $source == *[$'\n*']* ]]; then
   echo "::error::the stand-in takes one path with no wildcard"
   exit 1

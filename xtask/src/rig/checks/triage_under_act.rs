@@ -1,11 +1,17 @@
 //! act runs the triage example's lock file with the real Claude Code CLI, from both sources of the binary.
 
-use std::fs;
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result, ensure};
 use awl_twin::{Detector, Purpose, world::from_yaml};
-use serde_json::json;
-use tokio::process::Command;
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpListener,
+    process::Command,
+};
 
 use crate::{
     process::Run,
@@ -30,7 +36,6 @@ github:
   collaborators: {newcomer: read}
   issues:
     - {number: 7, author: newcomer, title: Crash on start, body: It panics at once.}
-  repositories: [{repository: octo/mirror, releases: [v1]}]
 secrets: {ANTHROPIC_API_KEY: not-a-real-key-5f1c}
 agent:
   - shell: git log -1 --format=%s
@@ -95,37 +100,38 @@ async fn triage_labels_and_comments(hosted: &Hosted<'_>, scenario: &Scenario) ->
 
 /// The lock file stays as it is, while the mirror that it names comes to serve another program.
 async fn a_tampered_binary_never_starts(rig: &Rig, hosted: &Hosted<'_>, scenario: &Scenario) -> Result<()> {
-    let serve = |name: &'static str, program: std::path::PathBuf| async move {
-        let file = rig.work.join(name);
-        Command::new("gzip")
-            .args(["--fast", "--stdout"])
-            .arg(program)
-            .stdout(fs::File::create(&file)?)
-            .status()
-            .await?;
-        let release = hosted.twin.get("/repos/octo/mirror/releases/tags/v1")?;
-        if let Some(old) = release["assets"][0]["id"].as_u64() {
-            let path = format!("/repos/octo/mirror/releases/assets/{old}");
-            hosted.twin.call(&awl_twin::Grant::admin("admin"), "DELETE", &path, &json!(null))?;
-        }
-        let upload =
-            format!("{}/repos/octo/mirror/releases/{}/assets?name=awl-x86_64.gz", hosted.twin.url(), release["id"]);
-        let (login, body) =
-            (format!("Authorization: Bearer {}", hosted.twin.admin_token()), format!("@{}", file.display()));
-        Command::new("curl").args(["-fsS", "-H", &login, "--data-binary", &body, &upload]).succeed().await
-    };
-    serve("real.gz", rig.awl.clone()).await?;
-    hosted.pin(&["pin", &format!("{}/octo/mirror/releases/download/v1/", hosted.twin.url())]).await?;
+    let served = rig.work.join("awl.gz");
+    compress(&rig.awl, &served).await?;
+    hosted.pin(&["pin", &mirror(served.clone()).await?]).await?;
     let idle = Scenario { agent: from_yaml("[{call: noop, with: {message: Nothing to add}}]")?, ..scenario.clone() };
     let ran = hosted.run(&idle).await?;
-    ensure!(ran.jobs["agent"] == "success" && digests_checked(&ran) >= 2, "the mirror's binary did not run");
+    ran.expect_jobs(&jobs(["success", "success", "skipped", "success"])).context("with nothing proposed")?;
 
     let (impostor, trace) = (rig.work.join("impostor"), rig.work.join("impostor-ran"));
     fs::write(&impostor, format!("#!/bin/sh\ntouch '{}'\n", trace.display()))?;
-    serve("impostor.gz", impostor).await?;
+    compress(&impostor, &served).await?;
     let ran = hosted.run(scenario).await?;
     ensure!(ran.jobs["activation"] == "failure" && ran.log.contains("/awl: FAILED"), "the digest was not refused");
     ensure!(ran.jobs.values().all(|result| result != "success"), "the jobs ended as {:?}", ran.jobs);
     ensure!(!trace.exists() && ran.model.requests().is_empty() && ran.writes.is_empty(), "something ran");
     Ok(())
+}
+
+async fn compress(program: &Path, into: &Path) -> Result<()> {
+    let gzip = Command::new("gzip").args(["--fast", "--stdout"]).arg(program).output().await?;
+    Ok(fs::write(into, gzip.stdout)?)
+}
+
+/// Serves whatever the file holds at the time, and gives its address.
+async fn mirror(file: PathBuf) -> Result<String> {
+    let listener = TcpListener::bind("127.0.0.1:0").await?;
+    let address = format!("http://{}/awl.gz", listener.local_addr()?);
+    tokio::spawn(async move {
+        while let (Ok((mut client, _)), Ok(body)) = (listener.accept().await, fs::read(&file)) {
+            let head = format!("HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-length: {}\r\n\r\n", body.len());
+            _ = client.read(&mut [0; 4096]).await;
+            _ = client.write_all(&[head.as_bytes(), &body].concat()).await;
+        }
+    });
+    Ok(address)
 }
