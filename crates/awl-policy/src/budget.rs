@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use awl_syntax::config::{Json, any_of};
-use awl_syntax::{Config, Diagnostics, Node, Reader, Setting};
+use awl_syntax::{Config, Diagnostics, Node, Reader, Setting, Value};
 use serde_json::json;
 
 use crate::engine::EngineConfig;
@@ -158,7 +158,8 @@ impl Default for Credits {
 
 impl Config for Credits {
     fn accepts(node: &Node) -> bool {
-        node.text().and_then(Self::parse).is_some()
+        // A job that does not enforce a cap is not given its variable.
+        node.text().map_or(matches!(node.value, Value::Variable(_)), |text| Self::parse(text).is_some())
     }
 
     fn expected() -> String {
@@ -166,7 +167,7 @@ impl Config for Credits {
     }
 
     fn read(node: &Node, _: &mut Reader<'_>) -> Option<Self> {
-        Self::parse(node.text()?)
+        node.text().map_or(Some(Self::default()), Self::parse)
     }
 
     fn write(&self) -> Node {

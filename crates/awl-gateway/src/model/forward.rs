@@ -1,6 +1,7 @@
 //! One request's way through the proxy: route, checks, admission, the provider, and fallback models.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use awl_policy::engine::ModelName;
 use awl_record::events::engine::EngineEvent;
@@ -19,6 +20,8 @@ use crate::{BodyError, Request, Response};
 
 /// The largest request that Anthropic accepts.
 const REQUEST_LIMIT: usize = 32 << 20;
+
+const STALE_WITHIN: Duration = Duration::from_millis(500);
 
 /// A provider's answer whose body is still to come.
 struct Answer {
@@ -129,7 +132,14 @@ impl Proxy {
     ) -> Result<Answer, Refusal> {
         let mut waive = || bill.iter_mut().for_each(Bill::waive);
         let (headers, secret) = self.settings.upstream.headers(headers).await.inspect_err(|_| waive())?;
-        let response = request.headers(headers).send().await.map_err(|error| {
+        let (request, sent) = (request.headers(headers), Instant::now());
+        let again = request.try_clone();
+        let response = match (request.send().await, again) {
+            // A kept connection that the provider had just closed fails at once, with nothing done.
+            (Err(error), Some(again)) if !error.is_connect() && sent.elapsed() < STALE_WITHIN => again.send().await,
+            (response, _) => response,
+        };
+        let response = response.map_err(|error| {
             // Once a request has been sent, the provider may bill it though no answer came.
             if error.is_connect() || error.is_builder() {
                 waive();

@@ -137,9 +137,14 @@ impl ModelProxy {
     /// Ends all calls and gives the totals. Those that do not finish soon are charged by estimate.
     pub async fn close(&self) -> Spend {
         let _ = tokio::time::timeout(CLOSING_TIME, self.0.meter.idle()).await;
-        self.0.closed.cancel();
+        self.abort();
         self.0.meter.idle().await;
         self.spend()
+    }
+
+    /// Hangs up on all calls in flight, and refuses any more.
+    pub fn abort(&self) {
+        self.0.closed.cancel();
     }
 }
 

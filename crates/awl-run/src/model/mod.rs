@@ -162,6 +162,7 @@ impl Model {
 
 impl Drop for Model {
     fn drop(&mut self) {
+        self.proxy.abort();
         let Spend { credits, turns, usage, .. } = self.proxy.spend();
         if turns > 0 {
             self.recorder.emit(EngineEvent::Spent { credits, cap: self.cap, turns, usage });
