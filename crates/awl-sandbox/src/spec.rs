@@ -84,7 +84,8 @@ pub enum Mount {
     /// if it starts with `#!`.
     File {
         target: PathBuf,
-        contents: String,
+        #[serde(with = "as_base64")]
+        contents: Vec<u8>,
     },
     Link {
         target: PathBuf,
@@ -121,7 +122,7 @@ impl Mount {
         Self::Scratch { target: target.as_ref().into() }
     }
 
-    pub fn file(target: impl AsRef<Path>, contents: impl Into<String>) -> Self {
+    pub fn file(target: impl AsRef<Path>, contents: impl Into<Vec<u8>>) -> Self {
         Self::File { target: target.as_ref().into(), contents: contents.into() }
     }
 
@@ -162,6 +163,21 @@ impl Mount {
             | Self::Sealed { target }
             | Self::Pinned { target } => target,
         }
+    }
+}
+
+/// JSON would spell out bytes as a list of numbers, which is slow for a file of any size.
+mod as_base64 {
+    use base64::Engine;
+    use base64::prelude::BASE64_STANDARD;
+    use serde::{Deserialize, Deserializer, Serializer, de};
+
+    pub(super) fn serialize<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&BASE64_STANDARD.encode(bytes))
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
+        BASE64_STANDARD.decode(String::deserialize(deserializer)?).map_err(de::Error::custom)
     }
 }
 

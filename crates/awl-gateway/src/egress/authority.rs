@@ -14,27 +14,33 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
 
+use super::EgressError;
+
 /// Past this many names, the certificates made so far are forgotten.
 const MAX_KEPT: usize = 512;
 
 pub(super) struct Authority {
-    pem: String,
-    issuer: Issuer<'static, KeyPair>,
+    /// Its certificate and key. Without them, TLS that must be opened does not pass at all.
+    root: Result<(String, Issuer<'static, KeyPair>), rcgen::Error>,
     acceptors: Mutex<BTreeMap<Host, TlsAcceptor>>,
 }
 
 impl Authority {
-    pub(super) fn new() -> Result<Self, rcgen::Error> {
+    pub(super) fn new() -> Self {
         let mut params = CertificateParams::default();
         params.distinguished_name.push(DnType::CommonName, "awl gateway");
         params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
-        let key = KeyPair::generate()?;
-        Ok(Self { pem: params.self_signed(&key)?.pem(), issuer: Issuer::new(params, key), acceptors: Mutex::default() })
+        let root = KeyPair::generate().and_then(|key| Ok((params.self_signed(&key)?.pem(), Issuer::new(params, key))));
+        Self { root, acceptors: Mutex::default() }
     }
 
-    pub(super) fn pem(&self) -> &str {
-        &self.pem
+    fn root(&self) -> Result<&(String, Issuer<'static, KeyPair>), EgressError> {
+        self.root.as_ref().map_err(|error| EgressError::Authority(error.to_string()))
+    }
+
+    pub(super) fn pem(&self) -> Result<&str, EgressError> {
+        Ok(&self.root()?.0)
     }
 
     /// Answers a client's handshake as `host`.
@@ -57,7 +63,7 @@ impl Authority {
         // Strict verifiers, such as Python's, insist on it.
         params.use_authority_key_identifier_extension = true;
         let key = KeyPair::generate()?;
-        let chain = vec![params.signed_by(&key, &self.issuer)?.into()];
+        let chain = vec![params.signed_by(&key, &self.root()?.1)?.into()];
         let key = PrivatePkcs8KeyDer::from(key.serialize_der());
         let mut config = ServerConfig::builder_with_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()))
             .with_safe_default_protocol_versions()?

@@ -34,7 +34,7 @@ impl Clients {
         let builder = match scheme {
             // Loading the system's authorities takes longer than the rest of a request.
             Scheme::Http => builder.tls_certs_only([]),
-            Scheme::Https => builder.tls_certs_merge(dialler.upstream.authorities().iter().cloned()),
+            Scheme::Https => builder.tls_certs_merge(dialler.upstream.all_authorities()),
         };
         let builder = match reach {
             Reach::Proxy => builder.proxy(Proxy::all(dialler.upstream.address(scheme))?),

@@ -6,11 +6,11 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use awl_policy::network::{Host, HostPattern};
 use awl_record::events::egress::Reason;
-use tokio::net::{TcpListener, UdpSocket};
+use tokio::net::{TcpListener, TcpStream, UdpSocket};
 
 use super::forward::Route;
 use super::{Egress, Refusal, Target, dns};
-use crate::listen::accept_all;
+use crate::listen::{Listener, accept_all};
 
 /// Below the range from which the kernel picks ports, and none that development servers favour.
 pub const PROXY: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 20080);
@@ -42,7 +42,7 @@ impl Door {
 
 impl Egress {
     pub fn doors(&self) -> Vec<Door> {
-        let allowed = &self.0.rules.hosts.allowed;
+        let allowed = &self.rules().hosts.allowed;
         let remote = allowed.iter().filter(|pattern| !pattern.host.as_ref().is_some_and(Host::is_loopback));
         let ports: BTreeSet<u16> = remote.filter_map(HostPattern::named_port).chain([80, 443]).collect();
         let mut doors = vec![Door { address: PROXY, kind: Kind::Proxy }];
@@ -73,7 +73,7 @@ impl Egress {
     /// A name that is listed with another port than the web's gets an address of its own, because a protocol such as a
     /// database's does not say whom it is for.
     fn own_addresses(&self) -> impl Iterator<Item = (&Host, Ipv4Addr)> {
-        let endpoints = self.0.rules.hosts.allowed.iter().filter_map(HostPattern::endpoint);
+        let endpoints = self.rules().hosts.allowed.iter().filter_map(HostPattern::endpoint);
         let names = endpoints
             .filter(|(host, port)| matches!(host, Host::Name(_)) && !host.is_loopback() && !matches!(port, 80 | 443));
         let names: BTreeSet<&Host> = names.map(|(host, _)| host).collect();
@@ -96,8 +96,18 @@ impl Egress {
     }
 
     /// Serves the proxy alone, for something that runs in a container and not in our sandbox.
-    pub async fn serve_proxy(self, listener: TcpListener) -> Infallible {
-        self.serve(Door { address: PROXY, kind: Kind::Proxy }, listener).await
+    pub async fn serve_proxy(self, listener: impl Listener) -> Infallible {
+        accept_all(listener, move |mut client| {
+            let egress = self.clone();
+            // Tunnels are made of TCP sockets, so any other kind of stream is led through a pair of them.
+            async move {
+                if let Ok((mut near, far)) = tcp_pair().await {
+                    let carry = async move { tokio::io::copy_bidirectional(&mut client, &mut near).await };
+                    let _ = tokio::join!(carry, egress.serve_http(far, Route::Proxy));
+                }
+            }
+        })
+        .await
     }
 
     /// Answers allowed names with the address of a door.
@@ -114,7 +124,7 @@ impl Egress {
     }
 
     fn address_of(&self, host: &Host) -> Option<Ipv4Addr> {
-        let hosts = &self.0.rules.hosts;
+        let hosts = &self.rules().hosts;
         if host.is_loopback() {
             return Some(Ipv4Addr::LOCALHOST);
         }
@@ -124,8 +134,19 @@ impl Egress {
         // Programs look up the names of addresses in passing; that is no attempt to reach anything.
         if !matches!(host, Host::Name(name) if name.ends_with(".in-addr.arpa") || name.ends_with(".ip6.arpa")) {
             let reason = if hosts.blocks_whole(host) { Reason::Blocked } else { Reason::Unlisted };
-            self.0.ledger.refused(Refusal::new(host, None, reason, self.0.rules.setting));
+            self.0.ledger.refused(Refusal::new(host, None, reason, self.rules().setting));
         }
         None
+    }
+}
+
+async fn tcp_pair() -> std::io::Result<(TcpStream, TcpStream)> {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+    let (near, (far, peer)) = tokio::try_join!(TcpStream::connect(listener.local_addr()?), listener.accept())?;
+    near.set_nodelay(true).and(far.set_nodelay(true))?;
+    if peer == near.local_addr()? {
+        Ok((near, far))
+    } else {
+        Err(std::io::Error::other("another process connected first"))
     }
 }

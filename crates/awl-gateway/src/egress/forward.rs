@@ -152,10 +152,10 @@ impl Egress {
         let url = path.and_then(|path| Url::parse(&format!("{}://{target}/{path}", scheme.name())).ok());
         let url = url.filter(|url| self.allows_path(target, scheme, url.path())).ok_or_else(|| refuse(Reason::Path))?;
 
-        let by_proxy = self.0.dialler.upstream.proxy_for(scheme, target).is_some();
+        let by_proxy = self.dialler().upstream.proxy_for(scheme, target).is_some();
         // The client's resolver checks every other address as it is dialled.
         if by_proxy || matches!(target.host, Host::Address(_)) {
-            self.0.dialler.check_for_proxy(&target.host, grant.named).await.map_err(refuse)?;
+            self.dialler().check_for_proxy(&target.host, grant.named).await.map_err(refuse)?;
         }
         let reach = if by_proxy {
             Reach::Proxy
@@ -164,8 +164,7 @@ impl Egress {
         } else {
             Reach::Public
         };
-        let client =
-            self.0.clients.get(&self.0.dialler, reach, scheme).map_err(|error| self.failure(target, &error))?;
+        let client = self.0.clients.get(self.dialler(), reach, scheme).map_err(|error| self.failure(target, &error))?;
 
         let (mut head, body) = request.into_parts();
         // After any other upgrade, such as to HTTP/2, further requests would pass unread.
@@ -198,7 +197,7 @@ impl Egress {
     }
 
     fn allows_path(&self, target: &Target, scheme: Scheme, path: &str) -> bool {
-        let mut rules = self.0.rules.urls.iter().filter(|url| url.origin.covers(&target.host)).peekable();
+        let mut rules = self.rules().urls.iter().filter(|url| url.origin.covers(&target.host)).peekable();
         let on_port = |port| scheme == Scheme::Https && port == Some(target.port);
         rules.peek().is_none()
             || !climbs(path) && rules.any(|url| on_port(url.origin.named_port()) && url.covers_path(path))
@@ -207,8 +206,7 @@ impl Egress {
     fn login_for(&self, method: &Method, target: &Target, scheme: Scheme, path: &str) -> Option<HeaderValue> {
         let is_plain_read = matches!(*method, Method::GET | Method::HEAD) && !climbs(path);
         let logins = self
-            .0
-            .rules
+            .rules()
             .logins
             .iter()
             .filter(|login| is_plain_read && login.scheme == scheme && login.target == *target);

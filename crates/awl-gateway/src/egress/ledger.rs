@@ -42,7 +42,7 @@ impl Ledger {
     }
 
     pub(super) fn allowed(&self, target: &Target) -> Arc<Tally> {
-        self.count(Access { host: target.host.to_string(), port: Some(target.port), refused: None })
+        self.count(Access { host: target.host.to_string(), port: Some(target.port), refused: None, remedy: None })
     }
 
     pub(super) fn refused(&self, refusal: Refusal) -> Refusal {
@@ -59,7 +59,7 @@ impl Ledger {
         // Refusals cost the agent nothing, so they must not crowd out the hosts that it did reach.
         let room = if access.refused.is_some() { MAX_DESTINATIONS / 2 } else { MAX_DESTINATIONS };
         if book.tallies.len() >= room && !book.tallies.contains_key(&access) {
-            access = Access { host: OTHER_HOSTS.into(), port: None, ..access };
+            access = Access { host: OTHER_HOSTS.into(), port: None, remedy: None, ..access };
         }
         let tally = Arc::clone(book.tallies.entry(access.clone()).or_default());
         drop(book);

@@ -18,7 +18,7 @@ mod upstream;
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use awl_policy::network::{Decision, HostSet, Scheme, UrlPattern};
 use awl_record::Recorder;
@@ -51,7 +51,7 @@ pub struct EgressRules {
 #[derive(Debug, thiserror::Error)]
 pub enum EgressError {
     #[error("cannot make a certificate authority for this run: {0}")]
-    Authority(#[from] rcgen::Error),
+    Authority(String),
     #[error("{0} must be an http:// address, such as http://proxy.example:3128")]
     Proxy(&'static str),
     #[error("{0} holds no certificate in PEM form")]
@@ -63,11 +63,25 @@ pub enum EgressError {
 pub struct Egress(Arc<Shared>);
 
 struct Shared {
+    settled: LazyLock<Settled, Box<dyn FnOnce() -> Settled + Send>>,
+    clients: Clients,
+    ledger: Ledger,
+}
+
+struct Settled {
     rules: EgressRules,
     dialler: Arc<Dialler>,
-    clients: Clients,
     authority: Option<Authority>,
-    ledger: Ledger,
+}
+
+impl Settled {
+    fn new(mut rules: EgressRules) -> Self {
+        rules.hosts.allowed.extend(rules.urls.iter().map(|url| url.origin.clone()));
+        let opens_tls =
+            rules.inspect || !rules.urls.is_empty() || rules.logins.iter().any(|login| login.scheme == Scheme::Https);
+        let dialler = Arc::new(Dialler { addresses: rules.addresses.clone(), upstream: rules.upstream.clone() });
+        Self { dialler, authority: opens_tls.then(Authority::new), rules }
+    }
 }
 
 /// What a decision to allow carries with it.
@@ -84,22 +98,23 @@ impl Grant {
 }
 
 impl Egress {
-    pub fn new(mut rules: EgressRules, recorder: Recorder) -> Result<Self, EgressError> {
-        rules.hosts.allowed.extend(rules.urls.iter().map(|url| url.origin.clone()));
-        let opens_tls =
-            rules.inspect || !rules.urls.is_empty() || rules.logins.iter().any(|login| login.scheme == Scheme::Https);
-        Ok(Self(Arc::new(Shared {
-            dialler: Arc::new(Dialler { addresses: rules.addresses.clone(), upstream: rules.upstream.clone() }),
-            clients: Clients::default(),
-            authority: opens_tls.then(Authority::new).transpose()?,
-            ledger: Ledger::new(recorder),
-            rules,
-        })))
+    /// `rules` is called when they are first needed, since working them out can take a while.
+    pub fn new(rules: impl FnOnce() -> EgressRules + Send + 'static, recorder: Recorder) -> Self {
+        let settled = LazyLock::new(Box::new(|| Settled::new(rules())) as Box<_>);
+        Self(Arc::new(Shared { settled, clients: Clients::default(), ledger: Ledger::new(recorder) }))
     }
 
     /// The certificate, in PEM form, that programs inside must trust if the gateway opens any TLS.
-    pub fn authority(&self) -> Option<&str> {
-        self.0.authority.as_ref().map(Authority::pem)
+    pub fn authority(&self) -> Result<Option<&str>, EgressError> {
+        self.0.settled.authority.as_ref().map(Authority::pem).transpose()
+    }
+
+    fn rules(&self) -> &EgressRules {
+        &self.0.settled.rules
+    }
+
+    fn dialler(&self) -> &Arc<Dialler> {
+        &self.0.settled.dialler
     }
 
     /// What was refused since the last call, each with its remedy. A program often reports no more than a failed
@@ -114,7 +129,7 @@ impl Egress {
     }
 
     fn decide(&self, target: &Target, scheme: Option<Scheme>) -> Result<Grant, Reason> {
-        match self.0.rules.hosts.decide(&target.host, target.port, scheme) {
+        match self.rules().hosts.decide(&target.host, target.port, scheme) {
             Decision::Blocked => Err(Reason::Blocked),
             Decision::Unlisted => Err(Reason::Unlisted),
             Decision::Allowed { named, any_protocol } => {
@@ -125,17 +140,17 @@ impl Egress {
 
     /// Whether some rule needs to see each request to this target.
     fn has_request_rules(&self, target: &Target) -> bool {
-        let rules = &self.0.rules;
+        let rules = self.rules();
         rules.urls.iter().any(|url| url.origin.covers(&target.host))
             || rules.logins.iter().any(|login| login.target == *target)
     }
 
     fn opens_tls_to(&self, target: &Target) -> Option<&Authority> {
-        self.0.authority.as_ref().filter(|_| self.0.rules.inspect || self.has_request_rules(target))
+        self.0.settled.authority.as_ref().filter(|_| self.rules().inspect || self.has_request_rules(target))
     }
 
     /// Records a refusal, and words it for the agent.
     fn refuse(&self, target: &Target, reason: Reason) -> Refusal {
-        self.0.ledger.refused(Refusal::new(&target.host, Some(target.port), reason, self.0.rules.setting))
+        self.0.ledger.refused(Refusal::new(&target.host, Some(target.port), reason, self.rules().setting))
     }
 }

@@ -35,16 +35,16 @@ impl fmt::Display for Target {
 
 /// Why the gateway did not pass something on, and what would change that.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("awl {access}{remedy}")]
+#[error("awl {access}{cause}")]
 pub struct Refusal {
     pub access: Access,
-    remedy: String,
+    cause: String,
 }
 
 impl Refusal {
     pub(super) fn new(host: &Host, port: Option<u16>, reason: Reason, setting: &str) -> Self {
         let with_port = port.map_or_else(|| host.to_string(), |port| format!("{host}:{port}"));
-        let add = |entry: &str| format!("; to allow it, add `{entry}` to {setting}");
+        let add = |entry: &str| Some(format!("to allow it, add `{entry}` to {setting}"));
         let remedy = match reason {
             Reason::Unlisted if port.is_some_and(|port| !matches!(port, 80 | 443)) || host.is_loopback() => {
                 add(&with_port)
@@ -54,16 +54,16 @@ impl Refusal {
                 None => add(&host.to_string()),
             },
             Reason::PrivateAddress => add(&with_port),
-            Reason::Blocked => "; see `network.blocked`".into(),
-            Reason::Path => "; see `allow-urls`".into(),
-            _ => String::new(),
+            Reason::Blocked => Some("see `network.blocked`".into()),
+            Reason::Path => Some("see `allow-urls`".into()),
+            _ => None,
         };
-        Self { access: Access { host: host.to_string(), port, refused: Some(reason) }, remedy }
+        Self { access: Access { host: host.to_string(), port, refused: Some(reason), remedy }, cause: String::new() }
     }
 
     /// Adds what the network itself reported.
     pub(super) fn because(self, cause: impl fmt::Display) -> Self {
-        Self { remedy: format!("{} ({cause})", self.remedy), ..self }
+        Self { cause: format!(" ({cause})"), ..self }
     }
 
     pub(super) fn into_response(self) -> Response {

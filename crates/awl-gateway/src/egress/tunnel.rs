@@ -33,7 +33,7 @@ impl Egress {
     }
 
     async fn dial(&self, target: &Target, grant: Grant) -> Result<Dialled, Refusal> {
-        self.0.dialler.dial(target, grant.named).await.map_err(|error| match error {
+        self.dialler().dial(target, grant.named).await.map_err(|error| match error {
             DialError::Refused(reason) => self.refuse(target, reason),
             DialError::Failed(cause) => self.refuse(target, Reason::Unreachable).because(cause),
         })

@@ -20,6 +20,8 @@ pub struct Upstream {
     /// The proxies as they were given, with any password, by scheme.
     addresses: [String; 2],
     authorities: Vec<reqwest::Certificate>,
+    /// Files of authorities that the job's own programs are told to trust.
+    authority_files: Vec<String>,
 }
 
 impl Upstream {
@@ -36,7 +38,9 @@ impl Upstream {
         let proxies =
             Matcher::builder().https(get("HTTPS_PROXY")).http(get("HTTP_PROXY")).no(get("NO_PROXY")).build_lossy();
         let addresses = [get("HTTP_PROXY").into(), get("HTTPS_PROXY").into()];
-        Ok(Self { proxies: Some(Arc::new(proxies)), addresses, authorities: Vec::new() })
+        let authority_files =
+            ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"].iter().filter_map(|name| env.get(name)).map(Into::into).collect();
+        Ok(Self { proxies: Some(Arc::new(proxies)), addresses, authorities: Vec::new(), authority_files })
     }
 
     /// Trusts the authorities in a PEM file besides the system's. `name` stands for the file in an error.
@@ -49,6 +53,11 @@ impl Upstream {
     /// The authorities that were added, for other clients that talk to the outside.
     pub fn authorities(&self) -> &[reqwest::Certificate] {
         &self.authorities
+    }
+
+    pub(super) fn all_authorities(&self) -> Vec<reqwest::Certificate> {
+        let read = |file| reqwest::Certificate::from_pem_bundle(&std::fs::read(file).ok()?).ok();
+        self.authority_files.iter().filter_map(read).flatten().chain(self.authorities.iter().cloned()).collect()
     }
 
     pub(super) fn address(&self, scheme: Scheme) -> &str {

@@ -27,6 +27,9 @@ pub struct Access {
     pub port: Option<u16>,
     /// `None` if it was allowed.
     pub refused: Option<Reason>,
+    /// What would change a refusal.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd, Serialize, Deserialize)]
@@ -65,7 +68,8 @@ impl fmt::Display for Access {
         match self.refused {
             None => write!(formatter, "allowed {host}{port}"),
             Some(reason) => write!(formatter, "could not reach {host}{port}: {reason}"),
-        }
+        }?;
+        self.remedy.iter().try_for_each(|remedy| write!(formatter, "; {remedy}"))
     }
 }
 

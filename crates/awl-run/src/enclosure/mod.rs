@@ -6,8 +6,10 @@ mod credentials;
 mod event_file;
 mod git;
 mod plan;
+mod registries;
 mod rules;
 mod site;
+mod trust;
 mod variables;
 mod view;
 
@@ -114,6 +116,11 @@ impl Enclosure {
         let layout = self.0.layout.get().ok_or("the sandbox was asked for before its plan was built")?;
 
         let mut spec = layout.spec.clone();
+        if layout.confined
+            && let Some(authority) = self.0.egress.authority()?
+        {
+            trust::add(&mut spec, authority);
+        }
         let repositories = layout.shields_git.then(|| Repositories::shield(&mut spec, &self.0.recorder.redactor()));
         let sandbox = if layout.confined { Sandbox::start(&spec) } else { Sandbox::start_unconfined(&spec) }?;
 

@@ -5,8 +5,8 @@ use std::net::{SocketAddr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use awl_gateway::Service;
 use awl_gateway::egress::PROXY;
-use awl_gateway::{Egress, Service};
 use awl_policy::network::Network;
 use awl_policy::sandbox::SandboxConfig;
 use awl_policy::{Env, wire};
@@ -14,7 +14,7 @@ use awl_record::Recorder;
 use awl_sandbox::{Limits, Mount, Spec};
 
 use super::site::Site;
-use super::{Address, Enclosure, Layout, Shared, event_file, lock, rules, variables, view};
+use super::{Address, Enclosure, Layout, Shared, event_file, lock, registries, rules, variables, view};
 use crate::{Error, Job};
 
 /// Inside: the programs, sockets and certificates that awl adds.
@@ -127,12 +127,15 @@ impl Plan {
         recorder: &Recorder,
     ) -> Result<Self, Error> {
         let confined = !config.is_off();
-        let egress = Egress::new(rules::egress(site, network, config, setting)?, recorder.clone())?;
+        let egress = rules::egress(site, network, config, setting, recorder)?;
         let mut mounts = view::of(site, &recorder.redactor());
         mounts.extend(view::name_service());
         mounts.extend(rules::mounts(site, config)?);
         if confined {
             variables::through_gateway(&mut env);
+            if network.expand_allowed().ecosystems.contains("rust") {
+                registries::placeholder_tokens(site).for_each(|(name, token)| env.set(name, token));
+            }
         }
         let system = Spec::system();
         let spec = Spec {
@@ -188,7 +191,7 @@ impl Plan {
     /// Replaces what the agent reads in `$GITHUB_EVENT_PATH`, which is otherwise the event without its free text.
     pub fn set_event(&mut self, event: &serde_json::Value) {
         if let Some(path) = self.layout.spec.env.get("GITHUB_EVENT_PATH") {
-            self.mount(Mount::file(path, self.enclosure.0.recorder.redactor().redact(&event.to_string())));
+            self.mount(Mount::file(path, self.enclosure.0.recorder.redactor().redact(&event.to_string()).as_bytes()));
         }
     }
 
@@ -209,7 +212,7 @@ impl Plan {
     pub fn add_program(&mut self, name: &str, script: impl Into<String>) {
         let folder = self.own_folder.join("bin");
         if self.layout.confined {
-            self.mount(Mount::file(folder.join(name), script));
+            self.mount(Mount::file(folder.join(name), script.into()));
         } else if let Err(error) = write_program(&folder.join(name), &script.into()) {
             self.enclosure.0.recorder.warn(format!("cannot write the program `{name}`: {error}"));
         }

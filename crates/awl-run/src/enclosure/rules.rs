@@ -3,13 +3,16 @@
 use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 
+use awl_gateway::Egress;
 use awl_gateway::egress::{EgressRules, Upstream};
 use awl_policy::network::{Host, HostPattern, HostSet, Network};
 use awl_policy::sandbox::{SandboxConfig, Settings};
+use awl_record::Recorder;
 use awl_sandbox::Mount;
 use globset::GlobBuilder;
 use walkdir::WalkDir;
 
+use super::registries;
 use super::site::{Site, real};
 use crate::Error;
 
@@ -18,7 +21,8 @@ pub(super) fn egress(
     network: &Network,
     sandbox: &SandboxConfig,
     setting: &'static str,
-) -> Result<EgressRules, Error> {
+    recorder: &Recorder,
+) -> Result<Egress, Error> {
     let (allowed, blocked) = (network.expand_allowed(), network.expand_blocked());
     let mut rules = EgressRules {
         hosts: HostSet { allowed: allowed.patterns, blocked: blocked.patterns },
@@ -36,7 +40,16 @@ pub(super) fn egress(
         rules.inspect |= firewall.ssl_bump;
         rules.urls.extend(firewall.allow_urls.iter().cloned());
     }
-    Ok(rules)
+    let (site, warner) = (site.clone(), recorder.clone());
+    let with_registries = move || {
+        let found = registries::discover(&site, &allowed.ecosystems, &rules.upstream, &warner);
+        rules.hosts.allowed.extend(found.hosts);
+        rules.logins = found.logins;
+        let unwanted = registries::discover(&site, &blocked.ecosystems, &rules.upstream, &warner).hosts;
+        rules.hosts.blocked.extend(unwanted.into_iter().map(|host| HostPattern { scheme: None, ..host }));
+        rules
+    };
+    Ok(Egress::new(with_registries, recorder.clone()))
 }
 
 fn upstream(site: &Site, sandbox: &SandboxConfig) -> Result<Upstream, Error> {

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use awl_policy::{Env, wire};
 
+#[derive(Clone)]
 pub(super) struct Site {
     pub env: Env,
     pub workspace: PathBuf,
@@ -30,6 +31,11 @@ impl Site {
 
     pub(super) fn in_home(&self, path: &str) -> Option<PathBuf> {
         Some(self.home.as_ref()?.join(path))
+    }
+
+    /// The path in a variable, or else the one at `default` in the home folder.
+    pub(super) fn configured(&self, variable: &str, default: &str) -> Option<PathBuf> {
+        self.env.get(variable).map(PathBuf::from).filter(|path| path.is_absolute()).or_else(|| self.in_home(default))
     }
 
     pub(super) fn search_path(&self) -> impl Iterator<Item = PathBuf> {

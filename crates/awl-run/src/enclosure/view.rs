@@ -223,7 +223,7 @@ impl View<'_> {
             let clean = scrub(&written, known);
             let real_file = real(&file);
             if real_file != file && clean != written && self.shows(&real_file) {
-                self.mounts.push(Mount::file(real_file, &clean));
+                self.mounts.push(Mount::file(real_file, clean.as_str()));
             }
             if clean != written || !self.shows(&file) {
                 self.mounts.push(Mount::file(file, clean));

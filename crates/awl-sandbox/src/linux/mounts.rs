@@ -63,7 +63,7 @@ pub(super) fn build(layout: &Layout, storage: Option<&Path>, way: Way) -> Result
     }
     for socket in &layout.sockets {
         if fs::metadata(socket).is_ok_and(|found| found.file_type().is_socket()) {
-            builder.cover(socket, "").step(format_args!("hide the socket {}", socket.display()))?;
+            builder.cover(socket, b"").step(format_args!("hide the socket {}", socket.display()))?;
         }
     }
     builder
@@ -183,7 +183,7 @@ impl Builder {
         Ok(())
     }
 
-    fn put(&mut self, target: &Path, contents: &str) -> io::Result<()> {
+    fn put(&mut self, target: &Path, contents: &[u8]) -> io::Result<()> {
         make_parent(target)?;
         if self.remove_if_own(target) { write_file(target, contents) } else { self.cover(target, contents) }
     }
@@ -194,7 +194,7 @@ impl Builder {
             attach(&empty, path)?;
             self.to_seal.push(empty);
         } else if !self.remove_if_own(path) {
-            self.cover(path, "")?;
+            self.cover(path, b"")?;
         }
         Ok(())
     }
@@ -205,7 +205,7 @@ impl Builder {
             && fs::remove_file(file).map_or_else(|error| error.kind() == io::ErrorKind::NotFound, |()| true)
     }
 
-    fn cover(&mut self, file: &Path, contents: &str) -> io::Result<()> {
+    fn cover(&mut self, file: &Path, contents: &[u8]) -> io::Result<()> {
         self.stand_ins += 1;
         let stand_in = Path::new(STAND_INS).join(self.stand_ins.to_string());
         write_file(&stand_in, contents)?;
@@ -213,9 +213,9 @@ impl Builder {
     }
 }
 
-fn write_file(path: &Path, contents: &str) -> io::Result<()> {
-    let mode = if contents.starts_with("#!") { 0o755 } else { 0o644 };
-    File::options().write(true).create_new(true).mode(mode).open(path)?.write_all(contents.as_bytes())
+fn write_file(path: &Path, contents: &[u8]) -> io::Result<()> {
+    let mode = if contents.starts_with(b"#!") { 0o755 } else { 0o644 };
+    File::options().write(true).create_new(true).mode(mode).open(path)?.write_all(contents)
 }
 
 /// Mounts an entry on itself, since a mount point cannot be renamed or removed.

@@ -47,14 +47,21 @@ pub(super) fn restrict_mount(mount: BorrowedFd<'_>, attributes: MountAttrFlags, 
     .map(drop)
 }
 
+/// Also gives the interface a second address. While 127.0.0.1 is the only one, glibc concludes that there is no IPv4,
+/// and fails such lookups without asking any resolver.
 pub(super) fn bring_up_loopback() -> io::Result<()> {
     let socket = rustix::net::socket(AddressFamily::INET, SocketType::DGRAM, None)?;
-    // SAFETY: the structure holds only integers and pointers, for which zero is valid.
-    let mut request: libc::ifreq = unsafe { std::mem::zeroed() };
-    request.ifr_name[..2].copy_from_slice(&b"lo".map(|byte| byte as libc::c_char));
-    request.ifr_ifru.ifru_flags = (libc::IFF_UP | libc::IFF_LOOPBACK | libc::IFF_RUNNING) as libc::c_short;
-    // SAFETY: this request reads one `ifreq`, which outlives the call.
-    check(unsafe { libc::ioctl(socket.as_fd().as_raw_fd(), libc::SIOCSIFFLAGS as _, &raw const request) }).map(drop)
+    let configure = |name: &[u8], request: libc::c_ulong, value| {
+        let mut change = libc::ifreq { ifr_name: [0; libc::IFNAMSIZ], ifr_ifru: value };
+        change.ifr_name.iter_mut().zip(name).for_each(|(slot, &byte)| *slot = byte as libc::c_char);
+        // SAFETY: both requests read one `ifreq`, which outlives the call.
+        check(unsafe { libc::ioctl(socket.as_fd().as_raw_fd(), request as _, &raw const change) }).map(drop)
+    };
+    let flags = (libc::IFF_UP | libc::IFF_LOOPBACK | libc::IFF_RUNNING) as libc::c_short;
+    configure(b"lo", libc::SIOCSIFFLAGS, libc::__c_anonymous_ifr_ifru { ifru_flags: flags })?;
+    let port_and_address = [0, 0, 127, 0, 0, 2, 0, 0, 0, 0, 0, 0, 0, 0];
+    let address = libc::sockaddr { sa_family: libc::AF_INET as libc::sa_family_t, sa_data: port_and_address };
+    configure(b"lo:1", libc::SIOCSIFADDR, libc::__c_anonymous_ifr_ifru { ifru_addr: address })
 }
 
 pub(super) fn install_seccomp(program: &[libc::sock_filter]) -> io::Result<()> {

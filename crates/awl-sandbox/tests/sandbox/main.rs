@@ -3,6 +3,7 @@
 #![cfg(target_os = "linux")]
 
 mod commands;
+mod confinement;
 mod files;
 
 use awl_sandbox::{Command, Output, RunLimits, Sandbox, Spec, Stdio};

@@ -14,6 +14,7 @@ use awl_record::{Event, Recorder};
 use awl_run::enclosure::{Enclosure, Plan};
 use awl_sandbox::{Command, Exit, Signal, Stdio};
 use awl_syntax::Diagnostics;
+use tokio::sync::mpsc;
 
 use crate::ui::{self, Status, Usage};
 
@@ -103,7 +104,7 @@ impl Arguments {
 
     /// Runs the command, and gives the statuses that a shell and `timeout` would.
     async fn supervise(&self, enclosure: &Enclosure) -> anyhow::Result<Status> {
-        let interrupted = ui::on_interrupt();
+        let mut signals = signals()?;
         let sandbox = enclosure.sandbox().await.map_err(|error| anyhow!(error))?;
         let command = Command::new(&self.command[0]).args(&self.command[1..]);
         let process = match sandbox.spawn(&command.stdin(Stdio::Inherit).stdout(Stdio::Inherit).stderr(Stdio::Inherit))
@@ -117,10 +118,17 @@ impl Arguments {
         };
         let waited = process.clone();
         let mut exit = tokio::task::spawn_blocking(move || waited.wait());
-        let (signal, status) = tokio::select! {
-            exit = &mut exit => return Ok(passed(exit??)),
-            () = interrupted.cancelled() => (Signal::Terminate, None),
-            () = tokio::time::sleep(self.timeout.map_or(Duration::MAX, Duration::from_secs)) => (Signal::Terminate, Some(Status::Passed(124))),
+        let mut timeout = std::pin::pin!(tokio::time::sleep(self.timeout.map_or(Duration::MAX, Duration::from_secs)));
+        let (signal, status) = loop {
+            tokio::select! {
+                exit = &mut exit => return Ok(passed(exit??)),
+                () = &mut timeout => break (Signal::Terminate, Some(Status::Passed(124))),
+                Some(signal) = signals.recv() => match signal {
+                    // An interactive program takes this as input, and goes on.
+                    Signal::Interrupt => process.signal(signal),
+                    _ => break (signal, None),
+                },
+            }
         };
         process.signal(signal);
         let exit = tokio::time::timeout(GRACE, exit).await.unwrap_or(Ok(Ok(Exit::Signal(9))))??;
@@ -133,4 +141,22 @@ fn passed(exit: Exit) -> Status {
         ui::message(format_args!("awl: {exit}"));
     }
     Status::Passed(exit.code() as u8)
+}
+
+/// The signals that this process gets. The command has a session of its own, so none reaches it unless passed on.
+fn signals() -> std::io::Result<mpsc::UnboundedReceiver<Signal>> {
+    let (_sender, receiver) = mpsc::unbounded_channel();
+    #[cfg(unix)]
+    {
+        use tokio::signal::unix::{SignalKind as Kind, signal as listen};
+        for (kind, signal) in [
+            (Kind::hangup(), Signal::Hangup),
+            (Kind::interrupt(), Signal::Interrupt),
+            (Kind::terminate(), Signal::Terminate),
+        ] {
+            let (mut arrivals, sender) = (listen(kind)?, _sender.clone());
+            tokio::spawn(async move { while arrivals.recv().await.is_some() && sender.send(signal).is_ok() {} });
+        }
+    }
+    Ok(receiver)
 }

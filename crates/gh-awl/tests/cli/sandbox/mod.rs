@@ -1,1 +1,16 @@
-//! Tests of sandbox.
+//! `awl sandbox`, as a user and as an attacker would run it.
+
+#![cfg(target_os = "linux")]
+
+macro_rules! attacks {
+    ($($name:ident: $attack:expr;)*) => {$(
+        #[test]
+        fn $name() {
+            $attack.check(Path::new(env!("CARGO_BIN_EXE_awl")), None).unwrap_or_else(|problem| panic!("{problem}"));
+        }
+    )*};
+}
+
+mod attacks;
+mod command;
+mod world;
