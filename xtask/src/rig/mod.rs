@@ -2,6 +2,7 @@
 
 mod act;
 mod checks;
+mod engines;
 mod isolation;
 mod schemas;
 mod validators;

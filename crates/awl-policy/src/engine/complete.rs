@@ -160,7 +160,7 @@ impl EngineConfig {
             self.model.get_or_insert(detection);
             return;
         }
-        self.detection_model = Some(detection);
+        self.detection_model = Some(detection.into());
         if self.model.is_none() && !self.model_routing.is_on() {
             self.model =
                 Some(format!("${{{{ vars.GH_AW_MODEL_AGENT_{engine} || vars.GH_AW_DEFAULT_MODEL_{engine} }}}}"));

@@ -93,9 +93,9 @@ pub struct EngineConfig {
     /// The top-level `lsp`.
     #[config(hidden)]
     pub lsp: Map<LanguageServer>,
-    /// The model for detection, unless that has an engine of its own.
+    /// The model for detection, unless that has an engine of its own. It has no text in the agent's job.
     #[config(hidden)]
-    pub detection_model: Option<String>,
+    pub detection_model: Option<Node>,
     #[config(hidden, alias = "max-runs")]
     pub max_turns: Option<Setting<u64>>,
     #[config(flatten)]

@@ -14,6 +14,7 @@ use awl_policy::engine::{EngineConfig, ModelName, Provider, WireApi, plain_name}
 use awl_policy::{Stage, wire};
 use awl_record::events::engine::EngineEvent;
 use awl_record::{Event, Record, Recorder};
+use awl_syntax::Node;
 use serde_json::Value;
 
 use crate::Job;
@@ -75,8 +76,9 @@ impl Model {
         let config = overridden(job, own.unwrap_or(&job.policy.engine));
         let credits = cap.map_or_else(|| Some(job.policy.budget.detection_credits(agent_spend(job))), Credits::limit);
         // Another endpoint may have no model but the one that the workflow names.
-        let named = if own.is_some() || config.url.is_some() { &config.model } else { &config.detection_model };
-        let name = named.clone().unwrap_or_else(|| "detection".into());
+        let usual = config.detection_model.as_ref().and_then(Node::text);
+        let named = if own.is_some() || config.url.is_some() { config.model.as_deref() } else { usual };
+        let name = named.filter(|name| !name.is_empty()).unwrap_or("detection").to_owned();
         let limits = Limits { credits, ..Limits::default() };
         Self::new(job, config, &name, |settings| Settings { limits, ..settings })
     }

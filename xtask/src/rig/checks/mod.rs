@@ -6,6 +6,11 @@
 //! What it prints is shown if it fails. It cannot skip: whatever it lacks is an error.
 
 mod api_schemas;
+mod engine_claude;
+mod engine_codex;
+mod engine_copilot;
+mod engine_gemini;
+mod engine_pi;
 mod gh_against_twin;
 mod isolation;
 mod lock_files;
