@@ -17,6 +17,8 @@ use clap::Parser;
 enum Task {
     /// Check awl against programs that we did not write, offline
     Rig(rig::Args),
+    /// Time whole commands, beside other programs that do the same work
+    Bench(rig::Args),
     /// Install a pinned outside program, and print the folder that holds its commands
     Tool { name: String },
     #[command(hide = true)]
@@ -36,7 +38,8 @@ async fn main() -> ExitCode {
 
 async fn run(task: Task) -> Result<()> {
     match task {
-        Task::Rig(args) => rig::run(args).await,
+        Task::Rig(args) => rig::run(rig::Suite::Checks, args).await,
+        Task::Bench(args) => rig::run(rig::Suite::Benches, args).await,
         Task::Tool { name } => {
             println!("{}", tools::Cache::locate()?.install(&name).await?.display());
             Ok(())

@@ -14,14 +14,11 @@ use std::{
 use anyhow::{Context, Result};
 use tokio::{process::Command, time::timeout};
 
-use super::{
-    Rig,
-    checks::{self, Check},
-};
+use super::{Rig, checks::Check};
 use crate::{process::Run, project};
 
 const SYSTEM_COMMANDS: [&str; 4] = ["/usr/bin", "/bin", "/usr/sbin", "/sbin"];
-const TIME_LIMIT: Duration = Duration::from_secs(600);
+const TIME_LIMIT: Duration = Duration::from_secs(900);
 
 /// Says whether the check passed, and what it printed.
 pub(super) async fn run(check: &Check, rig: &Rig, commands: Vec<PathBuf>) -> Result<(bool, String)> {
@@ -63,7 +60,7 @@ pub(crate) struct Isolated {
 impl Isolated {
     pub(crate) async fn enter(self) -> Result<()> {
         let rig: Rig = serde_json::from_str(&self.rig)?;
-        let check = checks::ALL.iter().find(|check| check.name == self.check).context("no such check")?;
+        let check = rig.suite.all().iter().find(|check| check.name == self.check).context("no such check")?;
         Command::new("ip").args(["link", "set", "lo", "up"]).succeed().await?;
         replace_tmp(&rig).await?;
         (check.run)(&rig).await
@@ -76,7 +73,9 @@ async fn replace_tmp(rig: &Rig) -> Result<()> {
     Command::new("chmod").arg("1777").arg(&fresh).succeed().await?;
     let needed =
         [Some(project::root()), rig.awl.parent(), Some(&rig.cache), rig.corpus.as_deref(), rig.traffic.as_deref()];
-    let kept: BTreeSet<_> = needed.into_iter().filter_map(|path| path?.strip_prefix("/tmp").ok()).collect();
+    let peers = rig.peers.values().map(|peer| if peer.is_dir() { Some(&**peer) } else { peer.parent() });
+    let kept: BTreeSet<_> =
+        needed.into_iter().chain(peers).filter_map(|path| path?.strip_prefix("/tmp").ok()).collect();
     for path in kept {
         fs::create_dir_all(fresh.join(path))?;
         Command::new("mount").arg("--bind").arg(Path::new("/tmp").join(path)).arg(fresh.join(path)).succeed().await?;

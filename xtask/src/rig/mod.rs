@@ -1,13 +1,16 @@
 //! The rig: checks of awl against programs that we did not write, each in namespaces of its own.
 
 mod act;
+mod benches;
 mod checks;
 mod engines;
 mod isolation;
+mod measure;
 mod schemas;
 mod validators;
 
 use std::{
+    collections::BTreeMap,
     fs,
     path::{Path, PathBuf},
     time::Instant,
@@ -27,21 +30,36 @@ pub(crate) struct Args {
     /// The binary to check; built with cargo if left out
     #[arg(long, env = "AWL_BINARY")]
     awl: Option<PathBuf>,
-    /// Also validate what awl makes of this folder of repositories
+    /// Also use this folder of repositories with real workflows
     #[arg(long)]
     corpus: Option<PathBuf>,
     /// Also check the requests that twins logged in this folder, when `AWL_TWIN_LOG` named it
     #[arg(long)]
     traffic: Option<PathBuf>,
+    /// A program to measure beside awl
+    #[arg(long, value_name = "NAME=PATH")]
+    peer: Vec<String>,
     /// Show the output of checks that pass too, and keep their folders
     #[arg(long)]
     keep: bool,
 }
 
-pub(crate) async fn run(args: Args) -> Result<()> {
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Suite {
+    Checks,
+    Benches,
+}
+
+impl Suite {
+    fn all(self) -> &'static [checks::Check] {
+        if self == Self::Checks { checks::ALL } else { benches::ALL }
+    }
+}
+
+pub(crate) async fn run(suite: Suite, args: Args) -> Result<()> {
     let filter = args.filter.unwrap_or_default();
-    let chosen: Vec<_> = checks::ALL.iter().filter(|check| check.name.contains(&filter)).collect();
-    let names: Vec<_> = checks::ALL.iter().map(|check| check.name).collect();
+    let chosen: Vec<_> = suite.all().iter().filter(|check| check.name.contains(&filter)).collect();
+    let names: Vec<_> = suite.all().iter().map(|check| check.name).collect();
     ensure!(!chosen.is_empty(), "no check matches `{filter}`; there are {}", names.join(", "));
 
     let existing = |path: PathBuf| path.canonicalize().with_context(|| format!("cannot find {}", path.display()));
@@ -49,12 +67,20 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     let traffic = args.traffic.map(existing).transpose()?;
     let awl = match args.awl {
         Some(path) => existing(path)?,
-        None => project::build_awl("build", &[]).await?,
+        None => project::build_awl("build", if suite == Suite::Benches { &["--release"] } else { &[] }).await?,
     };
+    let mut peers = BTreeMap::new();
+    for peer in &args.peer {
+        let (name, path) = peer.split_once('=').context("write --peer NAME=PATH")?;
+        peers.insert(name.to_owned(), existing(path.into())?);
+    }
     let cache = Cache::locate()?;
     let runs = cache.0.join("runs");
     fs::create_dir_all(&runs)?;
 
+    if suite == Suite::Benches {
+        println!("{}", measure::HEADING);
+    }
     let mut failed = Vec::new();
     for check in chosen {
         let mut commands = Vec::new();
@@ -63,7 +89,9 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         }
         let work = tempfile::Builder::new().prefix(&format!("{}-", check.name)).tempdir_in(&runs)?;
         let rig = Rig {
+            suite,
             awl: awl.clone(),
+            peers: peers.clone(),
             corpus: corpus.clone(),
             traffic: traffic.clone(),
             cache: cache.0.clone(),
@@ -71,9 +99,13 @@ pub(crate) async fn run(args: Args) -> Result<()> {
         };
         let start = Instant::now();
         let (passed, output) = isolation::run(check, &rig, commands).await?;
-        println!("{} {} ({:.1?})", if passed { "ok    " } else { "FAILED" }, check.name, start.elapsed());
+        if suite == Suite::Checks || !passed {
+            println!("{} {} ({:.1?})", if passed { "ok    " } else { "FAILED" }, check.name, start.elapsed());
+        }
         if args.keep || !passed {
             println!("{output}its files are in {}", work.keep().display());
+        } else if suite == Suite::Benches {
+            print!("{output}");
         }
         if !passed {
             failed.push(check.name);
@@ -86,6 +118,8 @@ pub(crate) async fn run(args: Args) -> Result<()> {
 /// What a check is given. Its process is already isolated, so whatever it starts is too.
 #[derive(Serialize, Deserialize)]
 struct Rig {
+    suite: Suite,
+    peers: BTreeMap<String, PathBuf>,
     /// The binary under test.
     awl: PathBuf,
     /// A folder of repositories with real workflows, if one was named.
@@ -102,6 +136,11 @@ impl Rig {
         let mut command = Command::new(&self.awl);
         command.current_dir(folder);
         command
+    }
+
+    /// What `--peer NAME=PATH` gave for this name.
+    fn peer(&self, name: &str) -> Option<&Path> {
+        self.peers.get(name).map(PathBuf::as_path)
     }
 
     /// Where a tool that the check named is installed. Its commands are on `PATH`.
