@@ -1,12 +1,14 @@
 //! Brings a checkout's generated files up to date, or says which are not.
 
-use std::{fs, io};
+use std::io;
 
+use awl_policy::start::ROUTER_FILE;
 use awl_syntax::{Diagnostics, Severity, Sources, Span};
 use serde::Serialize;
 
-use crate::files::{Disk, Files};
+use crate::files::Store;
 use crate::report::Finding;
+use crate::router::Router;
 use crate::{Compiled, Compiler, Error, Lock, lock_path};
 
 /// Starts every file that awl generates.
@@ -75,26 +77,43 @@ impl Outcome {
 
 pub struct Build<'a> {
     pub compiler: &'a Compiler<'a>,
-    pub disk: &'a Disk,
+    pub store: &'a dyn Store,
     pub mode: Mode,
     /// Whether outcomes keep the text of their lock files.
     pub keep_text: bool,
 }
 
 impl Build<'_> {
-    /// One bad file does not stop the rest.
-    pub fn workflows(&self, paths: &[String]) -> Vec<Outcome> {
-        self.compiler.compile_each(paths, |compiled| self.settle(compiled))
+    /// Everything generated for a folder of workflows. With `purge`, lock files whose source is gone are removed.
+    pub fn folder(&self, folder: &str, purge: bool) -> Result<Vec<Outcome>, Error> {
+        let mut outcomes = self.workflows(folder, &self.compiler.sources_in(folder)?)?;
+        if self.mode != Mode::Validate {
+            outcomes.extend(self.orphans(folder, purge)?);
+        }
+        Ok(outcomes)
     }
 
-    /// Saves the pins and imports that were looked up.
-    pub fn save_look_ups(&self) -> Vec<Outcome> {
-        self.compiler.looked_up().into_iter().map(|(path, text)| self.generated(&path, &text)).collect()
+    /// Some of a folder's lock files, with the router, pins and cached imports that they need. One bad file does not
+    /// stop the rest.
+    pub fn workflows(&self, folder: &str, paths: &[String]) -> Result<Vec<Outcome>, Error> {
+        let settled = self.compiler.compile_each(paths, |compiled| {
+            (compiled.lock.as_ref().is_some_and(|lock| lock.policy.start.gates.is_routed()), self.settle(compiled))
+        });
+        let (routed, mut outcomes): (Vec<_>, Vec<_>) = settled.into_iter().unzip();
+        if routed.contains(&true) || self.is_generated(&format!("{folder}/{ROUTER_FILE}")) {
+            outcomes.extend(match self.compiler.router(folder)? {
+                Router::Needed(path, text) => Some(self.generated(&path, &text)),
+                Router::Unneeded(path) => (self.mode != Mode::Validate).then(|| self.orphan(path, true)),
+                Router::Unknown => None,
+            });
+        }
+        outcomes.extend(self.compiler.looked_up().iter().map(|(path, text)| self.generated(path, text)));
+        Ok(outcomes)
     }
 
     /// Lock files whose source is gone. They still run, so a check fails on them; `purge` removes them.
-    pub fn orphans(&self, folder: &str, purge: bool) -> Result<Vec<Outcome>, Error> {
-        let mut names = self.disk.list(folder).map_err(|source| Error::Read { path: folder.into(), source })?;
+    fn orphans(&self, folder: &str, purge: bool) -> Result<Vec<Outcome>, Error> {
+        let mut names = self.store.list(folder).map_err(|source| Error::Read { path: folder.into(), source })?;
         names.sort();
         let has_source = |stem: &str| names.binary_search(&format!("{stem}.md")).is_ok();
         let orphans = names.iter().filter(|name| name.strip_suffix(".lock.yml").is_some_and(|stem| !has_source(stem)));
@@ -104,14 +123,14 @@ impl Build<'_> {
 
     fn is_generated(&self, path: &str) -> bool {
         let is_mark = |line: &str| line.contains(MARK) || line.contains("gh-aw") || line.contains("gh aw compile");
-        let text = self.disk.read(path).ok().flatten().unwrap_or_default();
+        let text = self.store.read(path).ok().flatten().unwrap_or_default();
         text.lines().take_while(|line| line.starts_with('#') || line.is_empty()).any(is_mark)
     }
 
-    pub(crate) fn orphan(&self, path: String, purge: bool) -> Outcome {
+    fn orphan(&self, path: String, purge: bool) -> Outcome {
         let mut diagnostics = Diagnostics::default();
         let state = if purge && self.mode == Mode::Write {
-            let removed = fs::remove_file(self.disk.root().join(&path));
+            let removed = self.store.remove(&path);
             removed.map_or_else(|error| cannot_write(&path, &error, &mut diagnostics), |()| State::Removed)
         } else {
             let report = if self.mode == Mode::Check { Diagnostics::error } else { Diagnostics::warning };
@@ -122,7 +141,7 @@ impl Build<'_> {
         Outcome::new(Some(path), state, &Sources::default(), &diagnostics)
     }
 
-    pub(crate) fn generated(&self, path: &str, text: &str) -> Outcome {
+    fn generated(&self, path: &str, text: &str) -> Outcome {
         let mut diagnostics = Diagnostics::default();
         let state = self.put(path, text, Span::NONE, &mut diagnostics);
         Outcome::new(Some(path.to_owned()), state, &Sources::default(), &diagnostics)
@@ -153,7 +172,7 @@ impl Build<'_> {
         if self.mode == Mode::Validate {
             return State::Valid;
         }
-        let present = self.disk.read(path).ok().flatten();
+        let present = self.store.read(path).ok().flatten();
         match (self.mode, present) {
             (_, Some(present)) if present == text => State::Unchanged,
             // Git may have checked it out with other line ends.
@@ -164,7 +183,7 @@ impl Build<'_> {
                 State::Stale
             }
             _ => self
-                .disk
+                .store
                 .write(path, text)
                 .map_or_else(|error| cannot_write(path, &error, diagnostics), |()| State::Written),
         }

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use crate::actions::Workflow;
 use crate::files::Files;
 use crate::frontmatter::Frontmatter;
+use crate::gh_aw_settings::RepositorySettings;
 use crate::imports::Cache;
 use crate::pins::{PinFile, Pins};
 use crate::pipeline;
@@ -24,6 +25,8 @@ pub struct Options {
     pub repository: Option<String>,
     /// An action or image that cannot be pinned is a warning, not an error.
     pub allow_action_refs: bool,
+    /// The engine to use in place of each workflow's own, with none of that engine's settings.
+    pub engine: Option<String>,
     /// Strict mode, whatever the workflow says.
     pub strict: bool,
     /// Every output is previewed, and none is written.
@@ -47,6 +50,7 @@ pub struct Compiler<'a> {
     pub(crate) files: &'a dyn Files,
     pub(crate) options: Options,
     pub(crate) settings: Settings,
+    pub(crate) gh_aw: RepositorySettings,
     pub(crate) pins: Pins<'a>,
     pub(crate) remote: Option<&'a dyn Remote>,
     pub(crate) cache: Cache,
@@ -79,8 +83,18 @@ impl<'a> Compiler<'a> {
     pub fn new(files: &'a dyn Files, options: Options) -> Result<Self, Error> {
         let settings = load(files, Settings::PATH, Settings::parse)?;
         let recorded = load(files, PinFile::PATH, PinFile::parse)?;
-        let pins = Pins::new(recorded, <_>::default(), options.allow_action_refs);
-        Ok(Self { files, options, settings, pins, remote: None, cache: Cache::default(), repository: OnceLock::new() })
+        let gh_aw = load(files, RepositorySettings::PATH, RepositorySettings::parse)?;
+        let pins = Pins::new(recorded, gh_aw.replacements(), options.allow_action_refs);
+        Ok(Self {
+            files,
+            options,
+            settings,
+            gh_aw,
+            pins,
+            remote: None,
+            cache: Cache::default(),
+            repository: OnceLock::new(),
+        })
     }
 
     /// Lets it look up what the repository has not yet pinned or cached.
@@ -93,6 +107,14 @@ impl<'a> Compiler<'a> {
 
     pub fn settings(&self) -> &Settings {
         &self.settings
+    }
+
+    /// What the user should hear once about the repository, however many workflows it has.
+    pub fn notices(&self) -> Vec<String> {
+        let unpinned =
+            format!("{} pins no awl binary, so runs will fail at their first step; run `awl init`", Settings::PATH);
+        let idle = self.gh_aw.idle_keys().map(|key| format!("`{key}` in {} has no effect", RepositorySettings::PATH));
+        idle.chain(self.settings.runtime.is_none().then_some(unpinned)).collect()
     }
 
     /// A file of the repository, or a remote import that is not yet saved there.

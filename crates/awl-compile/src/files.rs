@@ -47,6 +47,24 @@ impl<F: Files + ?Sized> Files for &F {
     }
 }
 
+/// Files that can also be changed: a checkout, or a draft of one.
+pub trait Store: Files {
+    /// Replaces a file in one step, so that no reader or crash ever sees half of it.
+    fn write(&self, path: &str, text: &str) -> io::Result<()>;
+
+    fn remove(&self, path: &str) -> io::Result<()>;
+}
+
+impl Store for Disk {
+    fn write(&self, path: &str, text: &str) -> io::Result<()> {
+        Self::write(self, path, text)
+    }
+
+    fn remove(&self, path: &str) -> io::Result<()> {
+        fs::remove_file(self.root.join(path))
+    }
+}
+
 /// A checkout on disk.
 #[derive(Debug, Clone)]
 pub struct Disk {
@@ -67,6 +85,15 @@ impl Disk {
 
     pub fn root(&self) -> &Path {
         &self.root
+    }
+
+    /// The Markdown files in the folders below `folder`, where shared files are kept.
+    pub fn markdown_below(&self, folder: &str) -> Vec<String> {
+        let entries =
+            walkdir::WalkDir::new(self.root.join(folder)).min_depth(2).sort_by_file_name().into_iter().flatten();
+        let paths =
+            entries.filter_map(|entry| Some(entry.path().strip_prefix(&self.root).ok()?.to_str()?.replace('\\', "/")));
+        paths.filter(|path| path.ends_with(".md")).collect()
     }
 
     /// Changes whenever a file that a compile may read does.

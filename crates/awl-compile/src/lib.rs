@@ -9,7 +9,10 @@ mod compiler;
 mod document;
 mod expressions;
 pub mod files;
+pub mod fix;
+pub mod foreign;
 pub mod frontmatter;
+mod gh_aw_settings;
 mod imports;
 mod lower;
 pub mod pins;
@@ -17,12 +20,17 @@ mod pipeline;
 pub mod remote;
 pub mod renames;
 pub mod report;
+mod router;
+pub mod rules;
 pub mod scanners;
 pub mod schedule;
+mod schema;
 mod sections;
 pub mod settings;
+mod shell;
 #[cfg(test)]
 mod testing;
 
 pub use crate::compiler::{Compiled, Compiler, Error, Lock, Options, WORKFLOWS_FOLDER, lock_path};
 pub use crate::lower::{INSTALL_STEP, step_id};
+pub use crate::schema::schema;

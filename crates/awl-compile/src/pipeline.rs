@@ -7,10 +7,10 @@ use crate::build::MARK;
 use crate::compiler::{Compiler, Lock, lock_path};
 use crate::document::Document;
 use crate::expressions::reads_in;
-use crate::frontmatter::{Frontmatter, shorthand};
+use crate::frontmatter::{Frontmatter, share_app, shorthand};
 use crate::lower::{self, Install, Plan};
 use crate::sections::{Gathered, Gathering};
-use crate::{actions, imports, renames};
+use crate::{actions, foreign, imports, renames, rules};
 
 /// A workflow's id: its file's name without `.md`.
 pub(crate) fn id_of(path: &str) -> &str {
@@ -34,13 +34,22 @@ pub(crate) fn run(
     document.frontmatter.get("on")?;
     renames::apply(&mut document.frontmatter, diagnostics);
     shorthand::expand(&mut document.frontmatter, diagnostics);
-    let imports = imports::follow(compiler, path, &document.frontmatter, sources, diagnostics);
+    let imports = imports::follow(compiler, path, &document, sources, diagnostics);
     imports::merge::merge(&mut document.frontmatter, &imports, diagnostics);
+    if let Some(engine) = &compiler.options.engine {
+        replace_engine(&mut document.frontmatter, engine);
+    }
+    foreign::remove(&mut document.frontmatter, diagnostics);
+    share_app(&mut document.frontmatter);
     let mut front = Frontmatter::from_node(&document.frontmatter, diagnostics)?;
 
     let (id, tree) = (id_of(path), &document.frontmatter);
-    let events = lower::triggers::events(id, &front.on);
-    let strict = front.strict || compiler.options.strict;
+    let events = lower::triggers::events(
+        id,
+        &front,
+        sources.iter().any(|(_, source)| source.text.contains("inputs.aw_context")),
+    );
+    let strict = front.strict || compiler.options.strict || compiler.gh_aw.strict;
     let gathering = Gathering { compiler, path, document: &document, imports: &imports, events: &events, strict };
     let Gathered { policy, placement, prompt_reads, deadline } = gathering.gather(&mut front, sources, diagnostics);
     let needs_read = reads_in(tree, "needs").into_iter().chain(prompt_reads.iter().cloned()).map(|(path, _)| path);
@@ -52,15 +61,48 @@ pub(crate) fn run(
         placement: &placement,
         events: &events,
         install: Install(compiler.settings.runtime.as_ref()),
-        checkouts: &lower::checkout::planned(&front, diagnostics),
+        checkouts: &lower::checkout::planned(&front, tree, diagnostics),
         needs_read: needs_read.filter(|path| path.context() == "needs").collect(),
         place_of: &|text| place_of(text, tree, &prompt_reads),
-        retention: None,
+        repository: &compiler.gh_aw,
     };
     let mut workflow = lower::lower(&plan, diagnostics);
+    rules::hoist(&mut workflow);
+    rules::forget_tokens(&mut workflow);
     compiler.pins.apply(&mut workflow, diagnostics);
-    let text = actions::print(workflow.write(), &header(path, &front, deadline.as_ref()));
+    let (lock, text) = actions::print(&workflow, &header(path, &front, deadline.as_ref()));
+    let requires_own_runners = compiler.gh_aw.require_self_hosted_runners;
+    let subject = rules::Subject {
+        written: tree,
+        front: &front,
+        policy: &policy,
+        workflow: &workflow,
+        tree: &lock,
+        text: &text,
+        requires_own_runners,
+    };
+    rules::check(&subject, diagnostics);
+    if !diagnostics.has_errors() && !reads_back(&text, &lock) {
+        diagnostics
+            .error("internal", Span::NONE, format!("the lock file of {path} would not read back as it was meant"))
+            .help("please report this");
+    }
     Some(Lock { path: lock_path(path), text, workflow, policy, frontmatter: front })
+}
+
+/// A model, a version or arguments meant for one engine would only break another.
+fn replace_engine(frontmatter: &mut Node, id: &str) {
+    let own = frontmatter.find("engine.id").or(frontmatter.get("engine")).and_then(Node::as_str);
+    if own.unwrap_or("copilot") != id {
+        frontmatter.set("engine", id);
+        frontmatter.remove("model");
+    }
+}
+
+fn reads_back(text: &str, meant: &Node) -> bool {
+    let mut sources = Sources::default();
+    let source = sources.add("", text);
+    awl_syntax::parse(&sources, source, &mut Diagnostics::default()).as_ref() == Some(meant)
 }
 
 fn header(path: &str, front: &Frontmatter, deadline: Option<&String>) -> String {

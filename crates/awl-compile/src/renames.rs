@@ -38,7 +38,6 @@ const fn changed(
 }
 
 const TOKENS_PER_CREDIT: i64 = 10_000;
-const CONTAINERS: &str = "awl runs no containers of its own";
 
 /// In order: a later row sees the result of the earlier ones.
 pub const RENAMES: &[Rename] = &[
@@ -122,8 +121,6 @@ pub const RENAMES: &[Rename] = &[
     dropped("features", "features.byok-copilot", "Copilot always takes your own key"),
     dropped("features", "features.inline-agents", "inline agents are always on"),
     dropped("features", "features.difc-proxy", "the integrity filter is always on"),
-    dropped("mcp-gateway", "sandbox.mcp.container", CONTAINERS),
-    dropped("mcp-gateway", "sandbox.mcp.version", CONTAINERS),
 ];
 
 fn credits(tokens: &Node) -> Option<Node> {
@@ -153,11 +150,8 @@ impl Rename {
     }
 
     pub(crate) fn find(&self, frontmatter: &Node) -> Vec<Found> {
-        let mut found = Vec::new();
-        visit(frontmatter, Span::NONE, self.old, &mut Vec::new(), &mut |old, value, span| {
-            found.extend(self.at(frontmatter, old, value, span));
-        });
-        found
+        let found = matches(frontmatter, self.old).into_iter();
+        found.filter_map(|(old, value, span)| self.at(frontmatter, &old, &value, span)).collect()
     }
 
     fn at(&self, frontmatter: &Node, old: &[String], value: &Node, span: Span) -> Option<Found> {
@@ -218,6 +212,15 @@ fn make_room(frontmatter: &Node, changes: &[Change]) -> Vec<Change> {
         }
         _ => Vec::new(),
     }
+}
+
+/// The path, the value and the key's place of all that `pattern` names.
+pub(crate) fn matches(frontmatter: &Node, pattern: &str) -> Vec<(Vec<String>, Node, Span)> {
+    let mut found = Vec::new();
+    visit(frontmatter, Span::NONE, pattern, &mut Vec::new(), &mut |path, value, span| {
+        found.push((path.to_vec(), value.clone(), span));
+    });
+    found
 }
 
 fn visit(

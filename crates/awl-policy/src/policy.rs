@@ -3,7 +3,7 @@
 use awl_syntax::Config;
 
 use crate::Stage::{self, Activation, Agent, Detection, SafeOutputs};
-use crate::{budget, detection, engine, experiments, memory, network, prompt, sandbox, start, tools};
+use crate::{budget, detection, engine, experiments, memory, network, observability, prompt, sandbox, start, tools};
 
 /// The version of the Policy's format.
 pub const VERSION: u32 = 1;
@@ -25,6 +25,7 @@ pub struct Policy<Outputs> {
     pub memory: memory::Memory,
     pub detection: detection::Detection,
     pub outputs: Outputs,
+    pub observability: observability::Observability,
 }
 
 /// Which workflow this is.
@@ -66,6 +67,7 @@ pub(crate) fn audience(section: &str) -> (&'static [Stage], &'static [Stage]) {
         "memory" => (&[Activation, Agent, Detection, SafeOutputs], &[Agent, SafeOutputs]),
         "detection" => (&[Agent, Detection, SafeOutputs], &[Detection]),
         "outputs" => (&[Activation, Agent, Detection, SafeOutputs], &[SafeOutputs]),
+        "observability" => (&Stage::ALL, &Stage::ALL),
         _ => (&Stage::ALL, &[]),
     }
 }

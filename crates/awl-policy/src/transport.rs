@@ -57,6 +57,8 @@ impl<Outputs: Config + Default> Policy<Outputs> {
                 Value::String(text) if text.contains("${{") => {
                     (text.clone(), text.contains("secrets") || text.contains("github.token"), readers)
                 }
+                // Every process of every job gets the Policy, and a variable holds only 128 KiB.
+                Value::String(text) if matches!(path, ["prompt", "embedded", _]) => (text.clone(), false, readers),
                 _ => return,
             };
             let carried = carry(&mut variables, path, text, secret, node.span);

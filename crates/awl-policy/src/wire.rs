@@ -52,12 +52,15 @@ pub mod output {
     pub const CLEARED: &str = "detection_success";
 }
 
-/// What the agent's job runs before the agent, between the author's steps.
+/// What the agent's job runs between the author's steps.
 pub mod prepare {
     /// Makes the folders and variables that the author's steps expect.
     pub const FOLDERS: &str = "awl prepare folders";
     /// Fetches [`REFS`] into the repository in the current folder, with [`super::TOKEN`].
     pub const FETCH: &str = "awl prepare fetch";
+    /// Copies the record to [`MASKED_RECORD`] in the shared folder, for the author's `secret-masking` steps.
+    pub const MASKING: &str = "awl prepare masking";
+    pub const MASKED_RECORD: &str = "record";
     /// The patterns of `checkout.fetch`, separated by spaces.
     pub const REFS: &str = "AWL_REFS";
 }

@@ -9,6 +9,7 @@ pub mod experiments;
 mod job;
 pub mod memory;
 pub mod model;
+pub mod prepare;
 mod runner;
 pub mod safe_outputs;
 

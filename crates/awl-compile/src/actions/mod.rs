@@ -30,12 +30,13 @@ pub struct Workflow {
 impl Workflow {
     /// The file's text, under a comment.
     pub fn to_yaml(&self, header: &str) -> String {
-        print(self.write(), header)
+        print(self, header).1
     }
 }
 
-/// Prints a written [`Workflow`].
-pub(crate) fn print(mut tree: Node, header: &str) -> String {
+/// The workflow as a tree and as text.
+pub(crate) fn print(workflow: &Workflow, header: &str) -> (Node, String) {
+    let mut tree = workflow.write().comment_above(header);
     let space_out = |map: &mut Node, from: usize| {
         if let Value::Map(entries) = &mut map.value {
             for entry in entries.iter_mut().skip(from).filter(|entry| entry.key != "run-name") {
@@ -45,5 +46,6 @@ pub(crate) fn print(mut tree: Node, header: &str) -> String {
     };
     space_out(&mut tree, 0);
     tree.get_mut("jobs").into_iter().for_each(|jobs| space_out(jobs, 1));
-    awl_syntax::emit(&tree.comment_above(header))
+    let text = awl_syntax::emit(&tree);
+    (tree, text)
 }

@@ -20,7 +20,7 @@ const fn kind(name: &'static str, types: &'static str, keys: &'static str) -> Ki
 const EDITS: &str = "created edited deleted";
 const PULL_TYPES: &str = "assigned unassigned labeled unlabeled opened edited closed reopened synchronize \
     converted_to_draft locked unlocked enqueued dequeued milestoned demilestoned ready_for_review review_requested \
-    review_request_removed auto_merge_enabled auto_merge_disabled";
+    review_request_removed auto_merge_enabled auto_merge_disabled stacked";
 const PULL_KEYS: &str = "branches branches-ignore paths paths-ignore draft forks names max-stack";
 
 const KINDS: &[Kind] = &[
@@ -52,11 +52,18 @@ const KINDS: &[Kind] = &[
     kind("merge_group", "checks_requested", "branches branches-ignore"),
     kind("milestone", "created closed opened edited deleted", ""),
     kind("page_build", "", ""),
+    kind("project", "created closed reopened edited deleted", ""),
+    kind("project_card", "created moved converted edited deleted", ""),
+    kind("project_column", "created updated moved deleted", ""),
     kind("public", "", ""),
     kind("pull_request", PULL_TYPES, PULL_KEYS),
     kind("pull_request_review", "submitted edited dismissed", "max-stack"),
     kind("pull_request_review_comment", EDITS, ""),
-    kind("pull_request_target", PULL_TYPES, PULL_KEYS),
+    kind(
+        "pull_request_target",
+        PULL_TYPES,
+        "branches branches-ignore paths paths-ignore draft forks names max-stack acknowledge-risk",
+    ),
     kind("push", "", "branches branches-ignore tags tags-ignore paths paths-ignore"),
     kind("registry_package", "published updated", ""),
     kind("release", "published unpublished created edited deleted prereleased released", ""),
@@ -95,10 +102,12 @@ pub struct Event {
     pub names: Texts,
     /// `true` runs only for drafts, `false` never for them.
     pub draft: Option<bool>,
-    /// The forks whose pull requests may start a run: `owner/repo`, `owner/*` or `*`. By default none may.
+    /// The forks whose pull requests may start a run: `owner/repo`, `owner/*` or `*`. By default none may, except under `pull_request_target`.
     pub forks: Option<Texts>,
-    /// In a stack of pull requests, runs only for this many at the top; `-1` for all.
+    /// In a stack of pull requests, `1` runs only for the top one and `-1` for all.
     pub max_stack: Option<i32>,
+    /// Says that you know what `pull_request_target` gives away, which ends the warning.
+    pub acknowledge_risk: bool,
     /// Locks the issue while the agent works.
     pub lock_for_agent: bool,
     /// Runs only when the other workflow ended this way.
@@ -244,6 +253,12 @@ fn read_event(entry: &Entry, kind: &Kind, reader: &mut Reader<'_>) -> Event {
         node.remove(&key.key);
     }
     let event = Event { span: entry.key_span, ..reader.read_at(kind.name, &node).unwrap_or_default() };
+    if let Some(depth) = node.get("max-stack").filter(|_| !matches!(event.max_stack, None | Some(1 | -1))) {
+        reader
+            .diagnostics
+            .error("unsupported", depth.span, "awl supports only `1` and `-1` for `max-stack`")
+            .help("use one of those");
+    }
     let known = kind.types.split_whitespace();
     for activity in event.native.types.iter().filter(|_| !kind.types.is_empty()) {
         if !known.clone().any(|known| known == activity.value) {

@@ -1,19 +1,24 @@
 //! The frontmatter as types. Sections that a run enforces come from `awl-policy` and `awl-outputs`.
 
 pub mod events;
+mod features;
 pub(crate) mod shorthand;
 mod triggers;
 mod workspace;
 
 use awl_outputs::Outputs;
+use awl_policy::GitHubApp;
 use awl_policy::budget::Budget;
 use awl_policy::engine::{EngineConfig, LanguageServer, Models};
 use awl_policy::network::Network;
+use awl_policy::observability::Observability;
 use awl_policy::sandbox::SandboxConfig;
 use awl_policy::start::UserRateLimit;
 use awl_policy::tools::ToolKeys;
 use awl_syntax::{Config, Map, OneOrMany, Span, Spanned};
 
+pub use self::features::Features;
+pub(crate) use self::features::share_app;
 pub use self::triggers::{Association, Schedule, Triggers};
 pub use self::workspace::{Cache, Checkout, Checkouts, Runtime, Submodules};
 use crate::actions::{Concurrency, Condition, Container, Environment, Job, RunsOn, Step, TokenPermissions, Variables};
@@ -54,6 +59,12 @@ pub struct Frontmatter {
     /// `false` turns the errors of strict mode into warnings. Such a workflow does not run in a public repository.
     #[config(default = true)]
     pub strict: bool,
+    /// Where to send traces of each run.
+    pub observability: Observability,
+    /// Switches for what is risky or new.
+    pub features: Features,
+    /// The app for every part that names no token or app of its own: `on`, `checkout`, `tools.github` and `safe-outputs`.
+    pub github_app: Option<GitHubApp>,
     /// Limits how often one person can start the workflow.
     pub user_rate_limit: Option<UserRateLimit>,
     /// Files whose settings and prompt become part of this workflow.
@@ -92,6 +103,10 @@ pub struct Frontmatter {
     pub pre_agent_steps: Vec<Step>,
     /// Steps that run after the agent, outside the sandbox.
     pub post_steps: Vec<Step>,
+    /// Steps that take further secrets out of the files under `/tmp/gh-aw`, the run's record among them.
+    pub secret_masking: SecretMasking,
+    /// Folders that your steps in the `activation` job make, and that the agent's workspace gets.
+    pub ambient_folders: Vec<String>,
     /// Jobs of your own, and additions to awl's.
     pub jobs: Map<AuthoredJob>,
     #[config(span)]
@@ -144,6 +159,12 @@ impl WorkflowConcurrency {
     pub(crate) fn with_group(&self, group: Spanned<String>) -> Concurrency {
         Concurrency { group, cancel_in_progress: self.cancel_in_progress.clone(), queue: self.queue }
     }
+}
+
+#[derive(Clone, Debug, Config)]
+pub struct SecretMasking {
+    /// They run after the agent and before anything is uploaded. If one fails, nothing is.
+    pub steps: Vec<Step>,
 }
 
 /// A job of the author's, or what they add to one of ours.

@@ -309,6 +309,10 @@ fn observability(target: &mut Node, new: &Node) {
 /// An import states what it needs. It never widens what the workflow grants.
 fn permissions(main: &mut Node, own: Option<&Node>, entry: &Entry, diagnostics: &mut Diagnostics) {
     let Some(own) = own else { return deep(slot(main, entry), &entry.value) };
+    // `read-all` says nothing of what a file needs.
+    if entry.value.as_map().is_none() {
+        return;
+    }
     let granted = TokenPermissions::try_from_node(own).unwrap_or_default().0;
     let needed: TokenPermissions =
         awl_syntax::Reader::new(diagnostics).read_at("permissions", &entry.value).unwrap_or_default();

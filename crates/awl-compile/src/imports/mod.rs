@@ -51,14 +51,16 @@ pub(crate) struct Imported {
 pub(crate) fn follow(
     compiler: &Compiler<'_>,
     path: &str,
-    main: &Node,
+    main: &Document,
     sources: &mut Sources,
     diagnostics: &mut Diagnostics,
 ) -> Vec<Imported> {
     let base = path.rsplit_once('/').map_or("", |(folder, _)| folder);
     let mut walk =
         Walk { compiler, base, sources, diagnostics, chain: vec![path.to_owned()], done: Vec::new(), opened: 0 };
-    walk.imports_of(main, &Location::local(path));
+    let from = Location::local(path);
+    walk.imports_of(&main.frontmatter, &from);
+    walk.directives_of(main, &from);
     walk.done
 }
 
@@ -78,11 +80,32 @@ impl Walk<'_> {
         let Some(node) = frontmatter.get("imports") else { return };
         let imports: Option<Imports> = awl_syntax::Reader::new(self.diagnostics).read_at("imports", node);
         for import in imports.iter().flat_map(|imports| &imports.aw) {
-            self.import(import, from);
+            self.import(import, true, from);
         }
     }
 
-    fn import(&mut self, import: &Import, from: &Location) -> Option<()> {
+    /// gh-aw's older `{{#import}}` in a prompt brings the file's settings too. The template places its text.
+    fn directives_of(&mut self, document: &Document, from: &Location) {
+        let text = &self.sources.get(document.source).text;
+        let (mut imports, mut in_code, mut offset) = (Vec::new(), false, document.body.start);
+        for line in text[document.body.clone()].split_inclusive('\n') {
+            let (span, line_text) = (Span::new(document.source, offset..offset + line.trim_end().len()), line.trim());
+            offset += line.len();
+            in_code ^= line_text.starts_with("```");
+            let target =
+                line_text.strip_prefix("{{#import").and_then(|rest| rest.strip_suffix("}}")).filter(|_| !in_code);
+            let target = target
+                .map(|target| target.trim_start_matches(['?', ':', ' ']).trim())
+                .filter(|target| !target.contains(':'));
+            imports.extend(
+                target
+                    .map(|target| Import { uses: Spanned { value: format!("{target}?"), span }, with: <_>::default() }),
+            );
+        }
+        imports.iter().for_each(|import| _ = self.import(import, false, from));
+    }
+
+    fn import(&mut self, import: &Import, with_prompt: bool, from: &Location) -> Option<()> {
         let span = import.uses.span;
         let written = import.uses.trim();
         let (target, optional) = written.strip_suffix('?').map_or((written, false), |target| (target, true));
@@ -102,7 +125,7 @@ impl Walk<'_> {
                 self.diagnostics.error("import-conflict", span, message).help(help);
             }
             earlier.depth = earlier.depth.min(depth);
-            earlier.sections.extend((!earlier.sections.contains(&section)).then_some(section));
+            earlier.sections.extend((with_prompt && !earlier.sections.contains(&section)).then_some(section));
             return None;
         }
         self.opened += 1;
@@ -125,7 +148,14 @@ impl Walk<'_> {
         self.chain.push(location.path.clone());
         self.imports_of(&frontmatter, &location);
         self.chain.pop();
-        self.done.push(Imported { path: location.path, sections: vec![section], inputs, frontmatter, depth, given });
+        self.done.push(Imported {
+            path: location.path,
+            sections: with_prompt.then_some(section).into_iter().collect(),
+            inputs,
+            frontmatter,
+            depth,
+            given,
+        });
         Some(())
     }
 

@@ -3,9 +3,10 @@
 use awl_policy::wire::{self, output};
 use awl_policy::{Level, Permissions, Scope, Stage};
 
-use super::{PRE_ACTIVATION, Plan, stages};
-use crate::actions::{Condition, Environment, Job};
+use super::{PRE_ACTIVATION, Plan, authored, stages};
+use crate::actions::{Condition, Environment, Job, Step};
 use crate::expressions::braced;
+use crate::pins;
 
 /// Checks the actor and nothing more, so that the author's steps and approvals can come after that.
 pub(super) fn gates(plan: &Plan<'_>) -> Job {
@@ -41,10 +42,45 @@ pub(super) fn job(plan: &Plan<'_>, after_gates: bool) -> Job {
         run.env.set(wire::GATES, "passed");
     }
     job.steps.extend([run, stages::upload(plan, Stage::Activation)]);
+    // gh-aw's activation has these folders, and from the base of a pull request.
+    if authored::adds_steps(plan, Stage::Activation.job()) {
+        let checkout = Step::action("Check out the settings", pins::CHECKOUT).with("persist-credentials", false);
+        job.steps.push(
+            checkout
+                .with("ref", braced("github.event.pull_request.base.sha"))
+                .with("sparse-checkout", ".github\n.agents"),
+        );
+    }
     job
 }
 
 /// Holds if activation let the run go on.
 pub(super) fn activated() -> Condition {
     Condition::new(format!("{} == 'true'", stages::job_output(Stage::Activation, output::ACTIVATED)))
+}
+
+/// Without steps of the author's in this job, the folders hold only what the agent's own checkout has.
+fn ambient_folders<'a>(plan: &Plan<'a>) -> Option<&'a [String]> {
+    Some(plan.front.ambient_folders.as_slice())
+        .filter(|folders| !folders.is_empty() && authored::adds_steps(plan, Stage::Activation.job()))
+}
+
+pub(super) fn ambient_upload(plan: &Plan<'_>) -> Option<Step> {
+    // An artifact's root is the common parent of all paths given, found or not. This one makes that the workspace.
+    let paths = ambient_folders(plan)?.iter().map(String::as_str).chain([".ambient"]);
+    let record = format!("steps.{}.outputs.{}", stages::step_id(Stage::Activation), output::RECORD);
+    let upload = Step::action("Upload the ambient folders", stages::uploader(plan))
+        .with("name", format!("ambient-{}", braced(record)));
+    Some(
+        upload
+            .with("path", paths.collect::<Vec<_>>().join("\n"))
+            .with("include-hidden-files", true)
+            .with("if-no-files-found", "error"),
+    )
+}
+
+pub(super) fn ambient_download(plan: &Plan<'_>) -> Option<Step> {
+    let name = format!("ambient-{}", braced(stages::job_output(Stage::Activation, output::RECORD)));
+    ambient_folders(plan)
+        .map(|_| Step::action("Download the ambient folders", stages::downloader(plan)).with("name", name))
 }

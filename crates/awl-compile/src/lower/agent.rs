@@ -4,7 +4,7 @@ use awl_policy::{Level, Scope, Stage, wire};
 use awl_syntax::{Diagnostics, Node, Setting};
 
 use super::{Plan, activation, checkout, runtimes, stages};
-use crate::actions::{Job, RunsOn, Step};
+use crate::actions::{Condition, Job, RunsOn, Step};
 use crate::expressions::braced;
 use crate::frontmatter::Cache;
 use crate::pins;
@@ -17,7 +17,7 @@ const HOSTED_LIMIT_MINUTES: u64 = 360;
 pub(super) fn job(plan: &Plan<'_>, diagnostics: &mut Diagnostics) -> Job {
     let front = plan.front;
     let mut permissions = plan.agent_permissions();
-    if !front.checkout.is_off() {
+    if !plan.checkouts.is_empty() {
         permissions.grant(Scope::Contents, Level::Read, "check out the repository");
     }
     let mut job = stages::job(plan, permissions);
@@ -39,12 +39,33 @@ pub(super) fn job(plan: &Plan<'_>, diagnostics: &mut Diagnostics) -> Job {
     job.steps.extend(front.cache.iter().map(cache));
     job.steps.extend(front.steps.iter().cloned());
     job.steps.extend(pull_request);
-    job.steps.push(stages::download(&[Stage::Activation]));
+    job.steps.push(stages::download(plan, &[Stage::Activation]));
+    job.steps.extend(activation::ambient_download(plan));
     job.steps.extend(front.pre_agent_steps.iter().cloned());
     job.steps.push(stages::run(plan, Stage::Agent, "Run the agent in the sandbox"));
-    job.steps.push(stages::upload(plan, Stage::Agent));
+    job.steps.extend(mask_and_upload(plan));
     job.steps.extend(front.post_steps.iter().cloned());
     job
+}
+
+/// The author's masking steps look under `/tmp/gh-aw`, so the record is copied there first.
+fn mask_and_upload(plan: &Plan<'_>) -> Vec<Step> {
+    let (masking, mut upload) = (&plan.front.secret_masking.steps, stages::upload(plan, Stage::Agent));
+    if masking.is_empty() {
+        return vec![upload];
+    }
+    let has_record = upload.condition.clone();
+    let mut steps =
+        vec![Step { condition: has_record.clone(), ..Step::script("Prepare for masking", wire::prepare::MASKING) }];
+    for (number, step) in (1..).zip(masking) {
+        let id = step.id.clone().unwrap_or_else(|| format!("secret-masking-{number}").into());
+        let ended_well = Condition::new(format!("steps.{}.conclusion != 'failure'", id.value));
+        upload.condition = Condition::all(upload.condition.into_iter().chain([ended_well]));
+        let condition = Condition::all(has_record.iter().chain(&step.condition).cloned());
+        steps.push(Step { id: Some(id), condition, ..step.clone() });
+    }
+    steps.push(upload.with("path", format!("{}/{}", wire::SHARED_FOLDER, wire::prepare::MASKED_RECORD)));
+    steps
 }
 
 fn cache(cache: &Cache) -> Step {

@@ -40,6 +40,10 @@ fn has_steps(job: &AuthoredJob) -> bool {
     !(job.setup_steps.is_empty() && job.pre_steps.is_empty() && job.job.steps.is_empty())
 }
 
+pub(super) fn adds_steps(plan: &Plan<'_>, id: &str) -> bool {
+    additions(plan, id).any(has_steps)
+}
+
 fn is_named(plan: &Plan<'_>, id: &str) -> bool {
     let waiting = plan
         .front
@@ -66,13 +70,13 @@ pub(super) fn needs_gates(plan: &Plan<'_>) -> bool {
         || on.manual_approval.is_some()
         || is_named(plan, PRE_ACTIVATION)
         || additions(plan, PRE_ACTIVATION).next().is_some()
-        || additions(plan, Activation.job()).any(has_steps)
+        || adds_steps(plan, Activation.job())
         || watches_activation
 }
 
 /// Adds the author's jobs and places them as gh-aw does: after activation and before the agent, unless they say otherwise.
 pub(super) fn add(plan: &Plan<'_>, jobs: &mut Map<Job>, diagnostics: &mut Diagnostics) {
-    for id in FOLDED.into_iter().filter(|id| is_named(plan, id) || additions(plan, id).any(has_steps)) {
+    for id in FOLDED.into_iter().filter(|id| is_named(plan, id) || adds_steps(plan, id)) {
         jobs.insert(id.to_owned(), folded(plan, id));
     }
     for (written, added) in plan.front.jobs.iter().filter(|(id, _)| is_built_in(id)) {
@@ -81,6 +85,7 @@ pub(super) fn add(plan: &Plan<'_>, jobs: &mut Map<Job>, diagnostics: &mut Diagno
             .unwrap_or_else(|| SafeOutputs.job().to_owned());
         extend(&mut jobs[&id], written, added, diagnostics);
     }
+    jobs[Activation.job()].steps.extend(activation::ambient_upload(plan));
     for (id, authored) in own(plan) {
         jobs.insert(id.clone(), finish(plan, id, authored, diagnostics));
     }
@@ -183,7 +188,7 @@ fn folded(plan: &Plan<'_>, id: &str) -> Job {
         CONCLUSION | "unlock" => "always() && needs.safe_outputs.result != 'skipped'",
         _ => "!cancelled() && needs.safe_outputs.result == 'success'",
     }));
-    if !additions(plan, id).any(has_steps) {
+    if !adds_steps(plan, id) {
         job.steps.push(Step::script("Finish", "echo \"The safe_outputs job has done this job's work.\""));
     }
     job

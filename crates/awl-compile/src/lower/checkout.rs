@@ -1,6 +1,5 @@
 //! The repositories in the agent's workspace.
 
-use awl_policy::start::Relay;
 use awl_policy::{GitHubApp, Stage, wire};
 use awl_syntax::{Config, Diagnostics, Node, Setting};
 
@@ -11,7 +10,7 @@ use crate::frontmatter::{Checkout, Frontmatter};
 use crate::pins;
 
 /// One for each repository and folder. The workspace itself comes first, since checking it out empties it.
-pub(crate) fn planned(front: &Frontmatter, diagnostics: &mut Diagnostics) -> Vec<Checkout> {
+pub(crate) fn planned(front: &Frontmatter, written: &Node, diagnostics: &mut Diagnostics) -> Vec<Checkout> {
     let mut planned: Vec<Checkout> = Vec::new();
     for checkout in front.checkout.listed() {
         match planned.iter_mut().find(|earlier| earlier.folder() == checkout.folder()) {
@@ -31,12 +30,13 @@ pub(crate) fn planned(front: &Frontmatter, diagnostics: &mut Diagnostics) -> Vec
             None => planned.push(checkout.clone()),
         }
     }
+    let denies_contents = written.find("permissions.contents").is_some_and(|level| level.as_str() == Some("none"));
     for second in planned.iter().filter(|checkout| checkout.current).skip(1) {
         diagnostics
             .error("invalid-value", second.span, "only one checkout can be `current`")
             .help("remove it from the others");
     }
-    if !front.checkout.is_off() && planned.iter().all(|checkout| !checkout.folder().is_empty()) {
+    if !front.checkout.is_off() && !denies_contents && planned.iter().all(|checkout| !checkout.folder().is_empty()) {
         planned.push(Checkout::default());
     }
     planned.sort_by_key(|checkout| !checkout.folder().is_empty());
@@ -116,8 +116,7 @@ fn head(plan: &Plan<'_>, checkout: &Checkout) -> Option<String> {
     let is_chosen = checkout.other_repository().is_some() || checkout.reference.is_some() || checkout.wiki;
     let can_be =
         |event: &str| event != "pull_request_target" && (event.starts_with("pull_request") || event == "issue_comment");
-    let is_possible = plan.is_callable()
-        || plan.events.iter().any(|(name, event)| can_be(name) || event.native.inputs.contains_key(Relay::INPUT));
+    let is_possible = plan.is_callable() || plan.is_relayed() || plan.events.keys().any(|name| can_be(name));
     if is_chosen
         || !is_possible
         || !checkout.folder().is_empty()

@@ -6,13 +6,13 @@ use awl_syntax::{Map, expr};
 use crate::actions::Condition;
 use crate::frontmatter::events::{self, Event, Input, InputKind};
 
-pub(super) const ITEM_NUMBER: &str = "item_number";
+const ITEM_NUMBER: &str = "item_number";
 
-/// The commands that this workflow listens for itself.
-pub(super) struct Commands<'a> {
-    pub(super) id: &'a str,
-    pub(super) slash: Option<&'a SlashCommand>,
-    pub(super) label: Option<&'a LabelCommand>,
+/// The commands that one listener answers for a workflow.
+pub(crate) struct Commands<'a> {
+    pub(crate) id: &'a str,
+    pub(crate) slash: Option<&'a SlashCommand>,
+    pub(crate) label: Option<&'a LabelCommand>,
 }
 
 impl<'a> Commands<'a> {
@@ -21,7 +21,7 @@ impl<'a> Commands<'a> {
         Self { id, slash, label: gates.label_command.as_ref().filter(|command| !command.strategy.is_central()) }
     }
 
-    pub(super) fn listen(&self, events: &mut Map<Event>) {
+    pub(crate) fn listen(&self, events: &mut Map<Event>) {
         let typed = self
             .places()
             .into_iter()
@@ -45,7 +45,7 @@ impl<'a> Commands<'a> {
 
     /// Holds for an event that may carry a command, if this kind of event can. Activation makes the exact match, so
     /// this only has to let every real command through.
-    pub(super) fn may_be_in(&self, event: &str) -> Option<Condition> {
+    pub(crate) fn may_be_in(&self, event: &str) -> Option<Condition> {
         let places: Vec<_> = self.places().into_iter().filter(|place| place.event() == event).collect();
         let typed = self.slash.zip(places.first()).and_then(|(command, place)| {
             let holds = |name: &str| {
@@ -67,11 +67,15 @@ impl<'a> Commands<'a> {
 }
 
 /// Adds the inputs by which a person, or the router, names the item that a command is about.
-pub(super) fn accept_dispatch(gates: &Gates, events: &mut Map<Event>) {
+pub(super) fn accept_dispatch(gates: &Gates, reads_context: bool, events: &mut Map<Event>) {
     let by_hand = gates.label_command.is_some() && gates.slash_command.is_none();
     let inputs = [
         (by_hand, ITEM_NUMBER, "The number of the issue, pull request or discussion"),
-        (gates.is_routed(), Relay::INPUT, "Set by the workflow that dispatches this one"),
+        (
+            gates.is_routed() || (reads_context && events.contains_key("workflow_dispatch")),
+            Relay::INPUT,
+            "Set by the workflow that dispatches this one",
+        ),
     ];
     for (_, name, description) in inputs.into_iter().filter(|(wanted, ..)| *wanted) {
         let input = Input { description: Some(description.into()), kind: Some(InputKind::String), ..Input::default() };

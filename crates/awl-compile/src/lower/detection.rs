@@ -19,7 +19,7 @@ pub(super) fn job(plan: &Plan<'_>) -> Job {
     job.runs_on = own.runs_on.clone().or_else(|| plan.placement.outputs.runs_on.clone()).or(whole).or(job.runs_on);
     let minutes = "fromJSON(vars.GH_AW_DEFAULT_DETECTION_JOB_TIMEOUT_MINUTES || '10')";
     job.timeout_minutes = Some(Setting::from_expression(braced(minutes)));
-    job.steps.push(stages::download(&[Stage::Agent]));
+    job.steps.push(stages::download(plan, &[Stage::Agent]));
     if !own.steps.is_empty() {
         let mut prepare = stages::run(plan, Stage::Detection, "Prepare for your steps");
         prepare.env.set(awl_policy::detection::PREPARE, true);

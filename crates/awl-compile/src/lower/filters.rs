@@ -48,6 +48,11 @@ fn for_event(name: &str, event: &Event, on: &Triggers) -> Vec<Condition> {
     if (name == "pull_request" && on.event(name).is_some()) || event.forks.is_some() {
         filters.extend(forks(event));
     }
+    // Expressions have no arithmetic, so only the top of a stack can be told from the rest.
+    if event.max_stack == Some(1) {
+        let stack = "github.event.pull_request.stack";
+        filters.push(Condition::new(format!("{stack} == null || {stack}.position == {stack}.size")));
+    }
     if name == "workflow_run" {
         filters.push(Condition::new("github.event.workflow_run.repository.id == github.repository_id"));
         filters.push(Condition::new("github.event.workflow_run.head_repository.id == github.repository_id"));

@@ -3,6 +3,7 @@
 mod activation;
 mod agent;
 mod authored;
+mod calls;
 pub(crate) mod checkout;
 mod commands;
 mod concurrency;
@@ -19,11 +20,13 @@ pub(crate) mod triggers;
 mod variables;
 
 use awl_outputs::Policy;
+use awl_policy::start::Relay;
 use awl_policy::{Stage, wire};
 use awl_syntax::expr::ContextPath;
 use awl_syntax::{Diagnostics, Map, Node, Span};
 
 pub(crate) use self::authored::is_built_in;
+pub(crate) use self::commands::Commands;
 pub use self::install::INSTALL_STEP;
 pub(crate) use self::install::Install;
 pub(crate) use self::placement::Placement;
@@ -32,6 +35,8 @@ use crate::actions::{Job, TokenPermissions, Workflow};
 use crate::expressions::reads;
 use crate::frontmatter::events::Event;
 use crate::frontmatter::{Checkout, Frontmatter};
+
+use crate::gh_aw_settings::RepositorySettings;
 
 pub(crate) const PRE_ACTIVATION: &str = "pre_activation";
 
@@ -51,11 +56,15 @@ pub(crate) struct Plan<'a> {
     pub(crate) needs_read: Vec<ContextPath>,
     /// Where the author wrote a text, for those that the Policy's types hold with no place.
     pub(crate) place_of: &'a dyn Fn(&str) -> Span,
-    /// How many days a run's record is kept.
-    pub(crate) retention: Option<Node>,
+    pub(crate) repository: &'a RepositorySettings,
 }
 
 impl Plan<'_> {
+    /// Whether another run can say which item this one is about.
+    fn is_relayed(&self) -> bool {
+        self.events.values().any(|event| event.native.inputs.contains_key(Relay::INPUT))
+    }
+
     fn is_callable(&self) -> bool {
         self.events.contains_key("workflow_call")
     }
@@ -66,7 +75,7 @@ pub(crate) fn lower(plan: &Plan<'_>, diagnostics: &mut Diagnostics) -> Workflow 
     for variable in printed.variables.iter_mut().filter(|variable| variable.span == Span::NONE) {
         variable.span = (plan.place_of)(&variable.text);
     }
-    let on = triggers::lower(plan.events, &plan.front.on, &plan.seed, diagnostics);
+    let mut on = triggers::lower(plan.events, &plan.front.on, &plan.seed, diagnostics);
     let mut jobs = Map::new();
     let has_gates = authored::needs_gates(plan);
     if has_gates {
@@ -80,9 +89,16 @@ pub(crate) fn lower(plan: &Plan<'_>, diagnostics: &mut Diagnostics) -> Workflow 
     authored::add(plan, &mut jobs, diagnostics);
     place_condition(plan, &mut jobs);
     variables::hand_out(&mut jobs, &printed.variables, diagnostics);
+    if let Some(call) = on.get_mut("workflow_call") {
+        calls::offer_outputs(plan, call);
+        calls::declare_secrets(&jobs, call);
+    }
     graph::connect(&mut jobs, on.get("workflow_call"));
     graph::sort(&mut jobs, diagnostics);
     place_environment(plan, &mut jobs);
+    for (id, job) in jobs.iter_mut().filter(|(id, _)| is_built_in(id)) {
+        job.name.get_or_insert_with(|| id.clone().into());
+    }
 
     let mut env = plan.front.env.clone();
     plan.install.declare(&mut env);

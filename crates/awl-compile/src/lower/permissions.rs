@@ -1,7 +1,7 @@
 //! What each of awl's jobs may do with its token.
 
 use awl_outputs::Reach;
-use awl_policy::start::{LabelCommand, Relay, SlashCommand};
+use awl_policy::start::{LabelCommand, SlashCommand};
 use awl_policy::{Level, Permissions, Scope, SubjectKind};
 
 use super::Plan;
@@ -24,7 +24,13 @@ impl Plan<'_> {
     }
 
     pub(super) fn gate_permissions(&self) -> Permissions {
-        self.policy.start.gate_permissions()
+        let mut permissions = self.policy.start.gate_permissions();
+        let by_comment =
+            self.events.contains_key("issue_comment") && self.subjects().contains(&SubjectKind::PullRequest);
+        if by_comment || self.is_relayed() || self.is_callable() {
+            permissions.grant(Scope::PullRequests, Level::Read, "find a pull request's head");
+        }
+        permissions
     }
 
     pub(super) fn activation_permissions(&self) -> Permissions {
@@ -59,8 +65,7 @@ impl Plan<'_> {
 
     pub(super) fn writing_permissions(&self) -> Permissions {
         let mut permissions = self.policy.start.closing_permissions(&self.subjects());
-        let is_told = self.events.values().any(|event| event.native.inputs.contains_key(Relay::INPUT))
-            && !self.policy.start.gates.is_routed();
+        let is_told = self.is_relayed() && !self.policy.start.gates.is_routed();
         let reach = if self.is_callable() || is_told { Reach::everything() } else { Reach(self.subjects()) };
         permissions.merge(&self.policy.outputs.permissions(&reach));
         if self.policy.detection.may_open_issue() {

@@ -5,7 +5,7 @@ use awl_syntax::Diagnostics;
 use super::Plan;
 use crate::actions::Step;
 use crate::frontmatter::Runtime;
-use crate::pins;
+use crate::{pins, shell};
 
 struct Language {
     id: &'static str,
@@ -70,7 +70,7 @@ pub(super) fn steps(plan: &Plan<'_>, diagnostics: &mut Diagnostics) -> Vec<Step>
         .values()
         .filter(|server| server.container.is_none())
         .filter_map(|server| server.command.as_deref());
-    let called: Vec<&str> = scripts.chain(servers).flat_map(commands).collect();
+    let called: Vec<&str> = scripts.chain(servers).flat_map(shell::commands).map(|words| words[0]).collect();
     let mut steps = Vec::new();
     for language in LANGUAGES {
         let named = front.runtimes.get(language.id);
@@ -110,15 +110,4 @@ fn set_up(id: &str, language: Option<&Language>, runtime: &Runtime) -> Step {
     let version = Some(runtime.version.as_deref().unwrap_or(default)).filter(|version| !version.is_empty());
     let inputs = language.map_or(&[][..], |language| language.inputs);
     inputs.iter().fold(step.with_some(input, version), |step, (input, value)| step.with(input, *value))
-}
-
-/// The words of a script that stand where a command would.
-fn commands(script: &str) -> impl Iterator<Item = &str> {
-    let lines = script.lines().filter(|line| !line.trim_start().starts_with('#'));
-    lines.flat_map(|line| line.split(['|', '&', ';', '(', '`'])).filter_map(|command| {
-        let is_prefix = |word: &&str| {
-            word.contains('=') || ["if", "then", "else", "do", "!", "sudo", "time", "env", "exec"].contains(word)
-        };
-        command.split_whitespace().find(|word| !is_prefix(word))
-    })
 }

@@ -23,7 +23,7 @@ pub(super) fn job(plan: &Plan<'_>) -> Job {
     job.environment.clone_from(&own.environment);
     job.concurrency = own.concurrency_group.clone().map(|group| Concurrency { group, ..Concurrency::default() });
     job.env = own.env.clone();
-    job.steps.push(stages::download(&[Detection, Agent, Activation]));
+    job.steps.push(stages::download(plan, &[Detection, Agent, Activation]));
     job.steps.extend(own.steps.iter().cloned());
     let mut run = stages::run(plan, Stage::SafeOutputs, "Check the proposals again and apply them");
     run.env.set(wire::AGENT_RESULT, braced("needs.agent.result"));

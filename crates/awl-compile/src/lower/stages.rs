@@ -2,6 +2,7 @@
 
 use awl_policy::wire::{self, output};
 use awl_policy::{Permissions, Stage};
+use awl_syntax::Node;
 
 use super::Plan;
 use crate::actions::{Job, RunsOn, Step, TokenPermissions};
@@ -51,14 +52,33 @@ pub(super) fn job_output(stage: Stage, name: &str) -> String {
     format!("needs.{stage}.outputs.{name}")
 }
 
+pub(super) fn uploader(plan: &Plan<'_>) -> &'static str {
+    if plan.repository.ghes { "actions/upload-artifact@v3.2.2" } else { pins::UPLOAD }
+}
+
+pub(super) fn downloader(plan: &Plan<'_>) -> &'static str {
+    if plan.repository.ghes { "actions/download-artifact@v3.1.0" } else { pins::DOWNLOAD }
+}
+
 fn record_folder() -> String {
     format!("{}/{}", braced("runner.temp"), wire::RECORD_FOLDER)
 }
 
 /// Fetches the record of the first of `stages` that left one.
-pub(super) fn download(stages: &[Stage]) -> Step {
-    let names: Vec<_> = stages.iter().map(|&stage| job_output(stage, output::RECORD)).collect();
-    Step::uses(pins::DOWNLOAD).with("name", braced(names.join(" || "))).with("path", record_folder())
+pub(super) fn download(plan: &Plan<'_>, stages: &[Stage]) -> Step {
+    let names: Vec<_> = stages
+        .iter()
+        .map(|&stage| {
+            // Under act, the outputs of a skipped job are not empty.
+            let guard = if Some(&stage) == stages.last() {
+                String::new()
+            } else {
+                format!("needs.{stage}.result != 'skipped' && ")
+            };
+            guard + &job_output(stage, output::RECORD)
+        })
+        .collect();
+    Step::uses(downloader(plan)).with("name", braced(names.join(" || "))).with("path", record_folder())
 }
 
 pub(super) fn upload(plan: &Plan<'_>, stage: Stage) -> Step {
@@ -66,10 +86,10 @@ pub(super) fn upload(plan: &Plan<'_>, stage: Stage) -> Step {
     // Only files that the agent names can start with a dot.
     let holds_files =
         !plan.policy.memory.is_empty() || plan.policy.outputs.keys().iter().any(|key| key.starts_with("upload"));
-    Step::uses(pins::UPLOAD)
+    Step::uses(uploader(plan))
         .when(format!("always() && {record}"))
         .with("name", braced(record))
         .with("path", record_folder())
         .with_some("include-hidden-files", holds_files.then_some(true))
-        .with_some("retention-days", plan.retention.clone())
+        .with_some("retention-days", plan.repository.artifact_retention_days.as_ref().map(Node::from_json))
 }

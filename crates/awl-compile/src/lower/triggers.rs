@@ -3,18 +3,25 @@
 use awl_syntax::{Config, Diagnostics, Map, Node};
 
 use super::commands::{self, Commands};
-use crate::frontmatter::events::{Event, InputKind};
-use crate::frontmatter::{Schedule, Triggers};
+use crate::frontmatter::events::{Event, Input, InputKind};
+use crate::frontmatter::{Frontmatter, Schedule, Triggers};
 use crate::schedule;
 
+pub(crate) const NETWORK_INPUT: &str = "network_allowed";
+
 /// The events that start the workflow: those that the author named, and those that their other triggers imply.
-pub(crate) fn events(id: &str, on: &Triggers) -> Map<Event> {
+pub(crate) fn events(id: &str, front: &Frontmatter, reads_context: bool) -> Map<Event> {
+    let on = &front.on;
     let mut events = on.events.0.clone();
     if !on.schedule.is_empty() {
         events.entry("workflow_dispatch".into()).or_default();
     }
     Commands::inline(id, &on.gates).listen(&mut events);
-    commands::accept_dispatch(&on.gates, &mut events);
+    commands::accept_dispatch(&on.gates, reads_context, &mut events);
+    if let Some(call) = events.get_mut("workflow_call").filter(|_| front.network.0.allowed_input) {
+        let description = Some("More hosts or ecosystems for the agent, separated by commas".into());
+        call.native.inputs.entry(NETWORK_INPUT.into()).or_insert(Input { description, ..Input::default() });
+    }
     // Actions has no default type for the inputs of a call.
     for input in events.get_mut("workflow_call").into_iter().flat_map(|call| call.native.inputs.values_mut()) {
         input.kind.get_or_insert(InputKind::String);
@@ -22,7 +29,7 @@ pub(crate) fn events(id: &str, on: &Triggers) -> Map<Event> {
     events
 }
 
-pub(super) fn lower(events: &Map<Event>, on: &Triggers, seed: &str, diagnostics: &mut Diagnostics) -> Map<Node> {
+pub(crate) fn lower(events: &Map<Event>, on: &Triggers, seed: &str, diagnostics: &mut Diagnostics) -> Map<Node> {
     let mut lowered = Map::new();
     if !on.schedule.is_empty() {
         let crons = on.schedule.iter().filter_map(|schedule| cron(schedule, seed, diagnostics));

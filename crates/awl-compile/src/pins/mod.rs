@@ -46,7 +46,7 @@ pub(crate) fn at_known_version(action: &str, fallback: &str) -> String {
 /// The pins of one repository. Those that it has to look up are looked up once, however many workflows ask.
 pub(crate) struct Pins<'a> {
     recorded: PinFile,
-    /// Images that the repository's settings replace.
+    /// Actions and images that the repository's settings replace.
     replacements: BTreeMap<String, String>,
     remote: Option<&'a dyn Remote>,
     severity: Severity,
@@ -100,6 +100,9 @@ impl<'a> Pins<'a> {
     }
 
     fn action(&self, uses: &mut Uses) -> Result<(), Diagnostic> {
+        if let Some(replacement) = self.replacements.get(&uses.target) {
+            uses.target.clone_from(replacement);
+        }
         if let Some(image) = uses.target.strip_prefix("docker://") {
             let mut image = image.to_owned();
             return self.image(&mut image, uses.span).map(|()| uses.target = format!("docker://{image}"));

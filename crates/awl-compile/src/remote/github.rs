@@ -11,18 +11,30 @@ use crate::settings::is_hex;
 ///
 /// Its methods block, so call the compiler from a thread that runs no async tasks.
 #[derive(Default)]
-pub struct GitHubRemote(std::sync::OnceLock<Result<(Runtime, Client), String>>);
+pub struct GitHubRemote {
+    client: Option<Client>,
+    connection: std::sync::OnceLock<Result<(Runtime, Client), String>>,
+}
 
 impl GitHubRemote {
+    /// Asks with this client's host and login.
+    pub fn with(client: Client) -> Self {
+        Self { client: Some(client), connection: <_>::default() }
+    }
+
     fn ask<T>(&self, question: impl AsyncFnOnce(&Client) -> Result<T, String>) -> Result<T, String> {
-        let (runtime, client) = self.0.get_or_init(connect).as_ref().map_err(Clone::clone)?;
+        let (runtime, client) =
+            self.connection.get_or_init(|| connect(self.client.clone())).as_ref().map_err(Clone::clone)?;
         runtime.block_on(question(client))
     }
 }
 
-fn connect() -> Result<(Runtime, Client), String> {
+fn connect(given: Option<Client>) -> Result<(Runtime, Client), String> {
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().map_err(explain)?;
+    if let Some(client) = given {
+        return Ok((runtime, client));
+    }
     let variable = |name: &str| std::env::var(name).ok();
     let host = Host::from_env(variable).map_err(explain)?;
     let client =
@@ -58,5 +70,14 @@ impl Remote for GitHubRemote {
 
     fn digest(&self, image: &str) -> Result<String, String> {
         self.ask(async |client| registry::digest(client, image).await)
+    }
+}
+
+/// A runtime may not be dropped the usual way on a thread that runs async tasks.
+impl Drop for GitHubRemote {
+    fn drop(&mut self) {
+        if let Some(Ok((runtime, _))) = self.connection.take() {
+            runtime.shutdown_background();
+        }
     }
 }

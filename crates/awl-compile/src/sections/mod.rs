@@ -1,5 +1,6 @@
 //! Moves the frontmatter's sections into the Policy, completed with what only the compiler knows.
 
+mod enclosure;
 mod prompt;
 mod start;
 
@@ -64,8 +65,23 @@ impl Gathering<'_> {
             lax: !self.strict,
         };
         let (mut tools, memory, experiments) = take(&mut front.tools).into_sections();
+        if let Some(github) = tools.github.get_mut().filter(|_| front.features.integrity_reactions) {
+            github.integrity.reactions = true;
+        }
+        for (name, server) in &mut tools.servers {
+            let (Some(mut image), span) =
+                (server.image(), tree.find("mcp-servers").and_then(|servers| servers.entry(name)))
+            else {
+                continue;
+            };
+            match self.compiler.pins.image(&mut image, span.map(|entry| entry.key_span).unwrap_or_default()) {
+                Ok(()) => server.pin_image(image),
+                Err(diagnostic) => _ = diagnostics.push(diagnostic),
+            }
+        }
         let (prompt, prompt_reads) = prompt::gather(self, front, &experiments, sources, diagnostics);
 
+        let (network, sandbox) = (enclosure::network(self, front, diagnostics), enclosure::sandbox(front));
         let copilot_requests = front
             .permissions
             .as_ref()
@@ -83,17 +99,14 @@ impl Gathering<'_> {
         engine.complete(surroundings(front.model.clone(), front.lsp.clone(), false), tree.get("engine"), diagnostics);
         budget.complete(&mut engine, tree, diagnostics);
 
-        let mut network = take(&mut front.network);
-        network.0.ecosystems.extend(self.ecosystems(diagnostics));
-        network.check(self.strict, diagnostics);
-        let mut sandbox = take(&mut front.sandbox);
-        sandbox.excluded_env = take(&mut front.excluded_env);
-
         let mut outputs = take(&mut front.safe_outputs);
         if self.compiler.options.staged {
             outputs.settings.staged = true.into();
         }
-        outputs.complete(id);
+        // As in gh-aw, only a workflow that has the key gets an issue to report in by default.
+        if tree.get("safe-outputs").is_some() {
+            outputs.complete(id);
+        }
         if outputs.changes_code() {
             tools.allow_commands(GIT_COMMANDS.map(|command| format!("git {command}:*")));
         }
@@ -128,13 +141,9 @@ impl Gathering<'_> {
             memory,
             detection,
             outputs,
+            observability: take(&mut front.observability),
         };
         Gathered { policy, placement, prompt_reads, deadline }
-    }
-
-    fn ecosystems<T: Config + Default>(&self, diagnostics: &mut Diagnostics) -> Map<T> {
-        let hosts = self.compiler.settings.ecosystems.iter().map(|(name, hosts)| (name, Node::list(hosts)));
-        read("awl.json: ecosystems", &Node::map(hosts), diagnostics).unwrap_or_default()
     }
 
     /// Whether the run reads none of its sources, as one that is called from another repository cannot.

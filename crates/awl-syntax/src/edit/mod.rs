@@ -56,7 +56,14 @@ impl Change {
 
     /// The whole Markdown file with the change made. Its line ends and byte order mark stay.
     pub fn edit(&self, markdown: &str) -> Result<String, EditError> {
-        text::edit(self, markdown)
+        let range = crate::split_frontmatter(markdown).ok().and_then(|parts| parts.frontmatter);
+        text::edit(self, markdown, range.ok_or(EditError::Unreadable)?)
+    }
+
+    /// The same for a file that is all YAML.
+    pub fn edit_yaml(&self, yaml: &str) -> Result<String, EditError> {
+        let ended = if yaml.is_empty() || yaml.ends_with('\n') { yaml.to_owned() } else { format!("{yaml}\n") };
+        text::edit(self, &ended, ended.len() - ended.trim_start_matches('\u{feff}').len()..ended.len())
     }
 
     fn path(&self) -> &[String] {

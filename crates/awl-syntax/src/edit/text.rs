@@ -3,21 +3,20 @@
 use std::ops::Range;
 
 use super::{Change, EditError, child};
-use crate::{Diagnostics, Entry, Node, Sources, Value, emit, parse_range, split_frontmatter};
+use crate::{Diagnostics, Entry, Node, Sources, Value, emit, parse_range};
 
-pub(super) fn edit(change: &Change, markdown: &str) -> Result<String, EditError> {
-    let (mark, markdown) = markdown.split_at(if markdown.starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 });
-    let range = split_frontmatter(markdown).ok().and_then(|parts| parts.frontmatter).ok_or(EditError::Unreadable)?;
-    let before = Yaml::parse(markdown[range.clone()].replace("\r\n", "\n")).ok_or(EditError::Unreadable)?;
+/// `range` is the YAML within `file`.
+pub(super) fn edit(change: &Change, file: &str, range: Range<usize>) -> Result<String, EditError> {
+    let before = Yaml::parse(file[range.clone()].replace("\r\n", "\n")).ok_or(EditError::Unreadable)?;
     let mut wanted = before.tree.clone();
     change.apply(&mut wanted)?;
     let is_right = |after: &Yaml| comparable(&after.tree) == comparable(&wanted);
     let after = before.splice(change).filter(is_right).or_else(|| before.rewrite(change, &wanted).filter(is_right));
     let mut text = after.ok_or_else(|| EditError::Unsafe(change.path().join(".")))?.text;
-    if markdown[..range.start].ends_with("\r\n") {
+    if file[..range.end].ends_with("\r\n") {
         text = text.replace('\n', "\r\n");
     }
-    Ok([mark, &markdown[..range.start], &text, &markdown[range.end..]].concat())
+    Ok([&file[..range.start], &text, &file[range.end..]].concat())
 }
 
 /// Without the order of keys, which a move does not keep.

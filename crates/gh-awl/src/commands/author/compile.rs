@@ -6,7 +6,6 @@ use awl_compile::build::{Build, Mode, Outcome, State};
 use awl_compile::files::Disk;
 use awl_compile::remote::GitHubRemote;
 use awl_compile::scanners::{Scan, ScanError, Scanner};
-use awl_compile::settings::Settings;
 use awl_compile::{Options, report};
 use awl_syntax::Severity;
 
@@ -31,6 +30,9 @@ pub(crate) struct Compile {
     /// Remove lock files whose source is gone
     #[arg(long, conflicts_with = "names")]
     purge: bool,
+    /// Use this engine in place of each workflow's own
+    #[arg(long, short, value_name = "ID")]
+    engine: Option<String>,
     /// Make every output a preview
     #[arg(long)]
     staged: bool,
@@ -99,7 +101,13 @@ impl Compile {
             _ => Mode::Write,
         };
         let (staged, refresh_stop_time) = (self.staged, self.refresh_stop_time);
-        let options = Options { repository: self.schedule_seed, staged, refresh_stop_time, ..Options::default() };
+        let options = Options {
+            repository: self.schedule_seed,
+            engine: self.engine,
+            staged,
+            refresh_stop_time,
+            ..Options::default()
+        };
         let (task, disk) = (Task { mode, options, purge: self.purge, scan: self.validate }, repository_here()?);
         if !self.watch {
             return self.common.run(&disk, &task);
@@ -127,26 +135,19 @@ impl Common {
         let remote = GitHubRemote::default();
         let compiler = self.flags.compiler(disk, &remote, Options { strict: self.strict, ..task.options.clone() })?;
         let scanners = self.scanners(task);
-        let build = Build { compiler: &compiler, disk, mode: task.mode, keep_text: !scanners.is_empty() };
-        let mut outcomes = build.workflows(&self.selection.paths(&compiler, disk)?);
-        if self.selection.names.is_empty() && task.mode != Mode::Validate {
-            outcomes.extend(build.orphans(self.selection.folder(), task.purge)?);
-        }
-        outcomes.extend(build.save_look_ups());
+        let build = Build { compiler: &compiler, store: disk, mode: task.mode, keep_text: !scanners.is_empty() };
+        let outcomes = match self.selection.names.is_empty() {
+            true => build.folder(self.selection.folder(), task.purge)?,
+            false => build.workflows(self.selection.folder(), &self.selection.paths(&compiler, disk)?)?,
+        };
         let mut shown = std::collections::HashSet::new();
         let messages = outcomes.iter().flat_map(|outcome| outcome.rendered.split("\n\n"));
         let messages: Vec<_> = messages.filter(|text| !text.is_empty() && shown.insert(*text)).collect();
         if !self.json && !messages.is_empty() {
             ui::message(messages.join("\n\n") + "\n");
         }
-        if compiler.settings().runtime.is_none()
-            && task.mode == Mode::Write
-            && outcomes.iter().any(|outcome| outcome.size.is_some())
-        {
-            let path = Settings::PATH;
-            ui::warning(format_args!(
-                "{path} pins no awl binary, so runs will fail at their first step; run `awl init`"
-            ));
+        if outcomes.iter().any(|outcome| outcome.size.is_some()) {
+            compiler.notices().iter().for_each(ui::warning);
         }
         let scans = scan(disk, &outcomes, &scanners)?;
         if self.json {

@@ -1,6 +1,8 @@
 //! The commands that read a workflow's source.
 
 mod compile;
+mod fix;
+mod prepare;
 
 use std::path::Path;
 
@@ -17,6 +19,14 @@ pub(crate) enum Command {
     Compile(compile::Compile),
     /// Report every mistake in workflows, and write nothing
     Validate(compile::Validate),
+    /// Bring older spellings up to date, keeping comments and layout
+    Fix(fix::Fix),
+    /// Print the frontmatter's JSON Schema, for editors
+    #[command(alias = "json-schema")]
+    Schema,
+    /// Ready the agent's job for the author's steps; lock files call this
+    #[command(hide = true)]
+    Prepare(prepare::Prepare),
 }
 
 impl Command {
@@ -24,6 +34,9 @@ impl Command {
         match self {
             Self::Compile(arguments) => arguments.run(),
             Self::Validate(arguments) => arguments.run(),
+            Self::Fix(arguments) => arguments.run(),
+            Self::Schema => crate::ui::json(&awl_compile::schema()).map(|()| Status::Success),
+            Self::Prepare(arguments) => arguments.run(),
         }
     }
 }

@@ -1,0 +1,128 @@
+//! Checks on a whole workflow. Each rule is one file and one line in [`RULES`].
+
+mod agent_writes;
+mod dangerous_trigger;
+mod invalid_expression;
+mod invalid_job;
+mod invalid_trigger;
+mod post_steps;
+mod reserved_name;
+mod sandbox_off;
+mod secret_in_reach;
+mod stored_credentials;
+mod template_injection;
+mod too_large;
+mod toolset_permissions;
+mod unsupported_runner;
+
+use awl_outputs::Policy;
+use awl_policy::Stage;
+use awl_syntax::{Diagnostic, Diagnostics, Node, Severity, Span};
+
+pub(crate) use self::stored_credentials::forget_tokens;
+pub(crate) use self::template_injection::hoist;
+use crate::actions::{Job, Step, Workflow};
+use crate::frontmatter::Frontmatter;
+
+pub struct Rule {
+    /// Stable, so that scripts can name it.
+    pub id: &'static str,
+    /// What it finds, and why that matters.
+    pub finds: &'static str,
+    pub remedy: &'static str,
+    check: fn(&Subject<'_>, &mut Findings<'_>),
+}
+
+pub const RULES: &[Rule] = &[
+    agent_writes::RULE,
+    dangerous_trigger::RULE,
+    invalid_expression::RULE,
+    invalid_job::RULE,
+    invalid_trigger::RULE,
+    post_steps::RULE,
+    reserved_name::RULE,
+    sandbox_off::RULE,
+    secret_in_reach::RULE,
+    stored_credentials::RULE,
+    template_injection::RULE,
+    too_large::RULE,
+    toolset_permissions::RULE,
+    unsupported_runner::RULE,
+];
+
+/// A workflow at each step of its way.
+pub(crate) struct Subject<'a> {
+    /// The frontmatter with its imports merged in.
+    pub(crate) written: &'a Node,
+    pub(crate) front: &'a Frontmatter,
+    pub(crate) policy: &'a Policy,
+    pub(crate) workflow: &'a Workflow,
+    /// The lock file, as a tree and as text.
+    pub(crate) tree: &'a Node,
+    pub(crate) text: &'a str,
+    pub(crate) requires_own_runners: bool,
+}
+
+impl Subject<'_> {
+    /// The place of a key of the frontmatter, or of the nearest one above it.
+    fn key(&self, path: &str) -> Span {
+        let (mut node, mut span) =
+            (self.written, self.written.entries().first().map_or(Span::NONE, |entry| entry.key_span));
+        for key in path.split('.') {
+            let Some(entry) = node.entry(key) else { break };
+            (node, span) = (&entry.value, entry.key_span.or(span));
+        }
+        span
+    }
+
+    fn agent(&self) -> &Job {
+        &self.workflow.jobs[Stage::Agent.job()]
+    }
+
+    /// The author's steps in the agent's job: those before the agent, and those after it.
+    fn around_agent(&self) -> [impl Iterator<Item = &Step>; 2] {
+        let steps = &self.agent().steps;
+        let is_agent = |step: &Step| {
+            !step.is_authors() && step.id.as_ref().is_some_and(|id| id.value == crate::step_id(Stage::Agent))
+        };
+        let (before, after) = steps.split_at(steps.iter().position(is_agent).unwrap_or(steps.len()));
+        [before, after].map(|steps| steps.iter().filter(|step| step.is_authors()))
+    }
+}
+
+/// Where one rule reports. A finding gets the rule's remedy unless it gives a closer one.
+struct Findings<'a> {
+    rule: &'a Rule,
+    strict: bool,
+    /// For a finding about generated text.
+    fallback: Span,
+    diagnostics: &'a mut Diagnostics,
+}
+
+impl Findings<'_> {
+    fn add(&mut self, severity: Severity, span: Span, message: impl Into<String>) -> &mut Diagnostic {
+        self.diagnostics
+            .push(Diagnostic::new(severity, self.rule.id, span.or(self.fallback), message))
+            .help(self.rule.remedy)
+    }
+
+    fn error(&mut self, span: Span, message: impl Into<String>) -> &mut Diagnostic {
+        self.add(Severity::Error, span, message)
+    }
+
+    fn warning(&mut self, span: Span, message: impl Into<String>) -> &mut Diagnostic {
+        self.add(Severity::Warning, span, message)
+    }
+
+    /// An error in strict mode, and otherwise a warning.
+    fn strict(&mut self, span: Span, message: impl Into<String>) -> &mut Diagnostic {
+        self.add(if self.strict { Severity::Error } else { Severity::Warning }, span, message)
+    }
+}
+
+pub(crate) fn check(subject: &Subject<'_>, diagnostics: &mut Diagnostics) {
+    let (strict, fallback) = (!subject.policy.workflow.lax, subject.key("on"));
+    for rule in RULES {
+        (rule.check)(subject, &mut Findings { rule, strict, fallback, diagnostics });
+    }
+}

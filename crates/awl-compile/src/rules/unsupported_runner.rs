@@ -1,0 +1,32 @@
+use awl_policy::Stage;
+
+use super::{Findings, Rule, Subject};
+
+pub(super) const RULE: Rule = Rule {
+    id: "unsupported-runner",
+    finds: "One of awl's jobs on macOS or Windows, the agent's job on `ubuntu-slim`, which cannot start the sandbox, \
+        or any job on GitHub's runners in a repository whose `aw.json` sets `require_self_hosted_runners`.",
+    remedy: "use `ubuntu-24.04`, or a Linux runner of your own",
+    check,
+};
+
+fn check(subject: &Subject<'_>, findings: &mut Findings<'_>) {
+    for (id, job) in &subject.workflow.jobs {
+        let (stage, labels) = (id.parse::<Stage>().ok(), job.runs_on.iter().flat_map(|runner| runner.labels()));
+        for label in labels {
+            let system = label.to_ascii_lowercase();
+            let system = system.split('-').next().unwrap_or_default();
+            let is_hosted = ["ubuntu", "macos", "windows"].contains(&system) && label.contains('-');
+            if stage.is_some() && ["macos", "windows"].contains(&system) {
+                findings.error(label.span, format!("awl's jobs run only on Linux, not on `{}`", label.value));
+            } else if stage == Some(Stage::Agent) && label.value == "ubuntu-slim" {
+                findings
+                    .error(label.span, "`ubuntu-slim` is an unprivileged container, which cannot start the sandbox");
+            } else if subject.requires_own_runners && is_hosted {
+                let message =
+                    format!("the `{id}` job runs on `{}`, but aw.json requires runners of your own", label.value);
+                findings.error(label.span, message).help("set `runs-on` and `runs-on-slim`");
+            }
+        }
+    }
+}
