@@ -3,7 +3,8 @@
 use awl_syntax::config::Json;
 use awl_syntax::{Config, Map, Node, Reader};
 
-use crate::tools::marks::{NoEffect, check_name, span_of};
+use crate::sandbox::NoEffect;
+use crate::tools::marks::{check_name, span_of};
 use crate::{Level, Permissions, Scope};
 
 #[derive(Clone, Debug, Config)]
@@ -140,6 +141,11 @@ pub struct Question {
 }
 
 impl Experiments {
+    /// The name under which assignments are kept in the Actions cache, if they are.
+    pub fn cache_slot(&self) -> Option<&'static str> {
+        (!self.by_name.is_empty() && self.storage == Storage::Cache).then_some("experiments")
+    }
+
     /// What activation needs at [`Level::Read`], and the last job at [`Level::Write`].
     pub fn permissions(&self, level: Level) -> Permissions {
         let mut permissions = Permissions::default();

@@ -3,9 +3,11 @@
 use awl_syntax::config::Json;
 use awl_syntax::{Config, Credential, Node, OneOrMany, Reader, Setting, Toggle};
 
+use crate::sandbox::NoEffect;
 use crate::tools::Trust;
-use crate::tools::marks::{NoEffect, Unsupported, check_name, span_of};
-use crate::{Level, Permissions, Scope};
+use crate::tools::marks::{Unsupported, check_name, span_of};
+use crate::tools::schema::{fit, unknown_keyword};
+use crate::{GitHubApp, Level, Permissions, Scope};
 
 const DEFAULT_ID: &str = "default";
 
@@ -85,13 +87,38 @@ pub struct Validation {
 }
 
 #[derive(Clone, Debug, Config)]
+#[config(check = check_schema)]
 pub struct FileSchema {
-    #[config(required)]
-    pub file: String,
+    /// A path or a pattern; every JSON and JSONL file unless set.
+    pub file: Option<String>,
     /// `jsonl` checks each line. Unless set, the file's ending tells.
     pub format: Option<Format>,
     #[config(required)]
     pub schema: Json,
+}
+
+impl FileSchema {
+    /// The rest of a sentence about `path`, if its content does not fit.
+    pub fn check(&self, path: &str, content: &[u8]) -> Result<(), String> {
+        let check = |document: &[u8]| {
+            let value = serde_json::from_slice(document).map_err(|error| format!("is not JSON: {error}"))?;
+            fit("$", &value, &self.schema).map_err(|problem| format!("does not fit its schema: {problem}"))
+        };
+        if !self.format.map_or(path.to_lowercase().ends_with(".jsonl"), |format| format == Format::Jsonl) {
+            return check(content);
+        }
+        let mut lines = content.split_inclusive(|&byte| byte == b'\n').zip(1..);
+        lines
+            .try_for_each(|(line, number)| check(line).map_err(|problem| format!("has a line {number} that {problem}")))
+    }
+}
+
+fn check_schema(rule: &FileSchema, node: &Node, reader: &mut Reader<'_>) {
+    if let Some(keyword) = unknown_keyword(&rule.schema) {
+        reader
+            .invalid(span_of(node, "schema"), format_args!("uses `{keyword}`, which is not enforced"))
+            .help("check that in `validation.script`");
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Config)]
@@ -162,9 +189,21 @@ pub struct RepoMemory {
     pub format_json: bool,
     /// The token for `target-repo`.
     pub github_token: Option<Credential>,
+    /// An app to read and save as.
+    pub github_app: Option<GitHubApp>,
+    /// An app to read as.
+    pub github_app_read: Option<GitHubApp>,
+    /// An app to save as.
+    pub github_app_write: Option<GitHubApp>,
 }
 
 impl RepoMemory {
+    pub fn app(&self, level: Level) -> Option<&GitHubApp> {
+        if level == Level::Write { &self.github_app_write } else { &self.github_app_read }
+            .as_ref()
+            .or(self.github_app.as_ref())
+    }
+
     /// Where the agent finds it, under `/tmp/gh-aw`.
     pub fn path(&self) -> String {
         format!("repo-memory/{}", self.folder.id())
@@ -224,7 +263,11 @@ impl Memory {
     /// What the agent job needs at [`Level::Read`], and the saving job at [`Level::Write`].
     pub fn permissions(&self, level: Level) -> Permissions {
         let mut permissions = Permissions::default();
-        if self.branches().iter().any(|branch| branch.github_token.is_none()) {
+        if self
+            .branches()
+            .iter()
+            .any(|branch| branch.github_token.is_none() && branch.app(level).is_none_or(|app| app.ignore_if_missing))
+        {
             permissions.grant(Scope::Contents, level, "repo-memory");
         }
         if let Some(comment) = self.comment().filter(|comment| comment.github_token.is_none()) {

@@ -117,16 +117,20 @@ fn overview(group: &str, tools: &[Tool]) -> String {
 }
 
 fn usage(group: &str, tool: &Tool) -> String {
-    let mut text = format!("Usage: {group} {} [--NAME VALUE]…\n\n{}\n\n", tool.name, tool.description);
-    for (name, schema) in tool.schema["properties"].as_object().into_iter().flatten() {
+    let options: String = describe_arguments(tool).iter().map(|line| format!("\n  --{line}")).collect();
+    format!("Usage: {group} {} [--NAME VALUE]…\n\n{}\n{options}", tool.name, tool.description)
+}
+
+/// A line for each of a tool's arguments.
+pub fn describe_arguments(tool: &Tool) -> Vec<String> {
+    let line = |(name, schema): (&String, &Value)| {
         let is_required =
             tool.schema["required"].as_array().is_some_and(|names| names.iter().any(|known| known == name));
         let kind = schema.get("enum").map_or_else(|| types(schema).join("|"), Value::to_string);
         let about = schema["description"].as_str().unwrap_or_default();
-        text += format!("  --{name} {kind}{}  {about}", if is_required { " (required)" } else { "" }).trim_end();
-        text.push('\n');
-    }
-    text
+        format!("{name} {kind}{}  {about}", if is_required { " (required)" } else { "" }).trim_end().to_owned()
+    };
+    tool.schema["properties"].as_object().into_iter().flatten().map(line).collect()
 }
 
 #[cfg(test)]

@@ -3,8 +3,9 @@
 use awl_syntax::{Config, Credential, Node, OneOrMany, Reader, Word};
 
 use super::integrity::Integrity;
-use super::marks::{NoEffect, Unsupported, span_of};
-use crate::{Level, Permissions, Scope};
+use super::marks::{Unsupported, span_of};
+use crate::sandbox::NoEffect;
+use crate::{GitHubApp, Level, Permissions, Scope};
 
 const TOKEN_SECRETS: &str = "${{ secrets.GH_AW_GITHUB_MCP_SERVER_TOKEN || secrets.GH_AW_GITHUB_TOKEN }}";
 
@@ -22,6 +23,8 @@ pub struct GithubTools {
     pub integrity: Integrity,
     /// The token to read with, in place of the job's own.
     pub github_token: Option<Credential>,
+    /// An app to read as, in place of a token.
+    pub github_app: Option<GitHubApp>,
     /// Always true: writes go through `safe-outputs`.
     #[config(hidden, default = true)]
     read_only: bool,
@@ -138,6 +141,13 @@ impl GithubTools {
 fn check(tools: &GithubTools, node: &Node, reader: &mut Reader<'_>) {
     if !tools.read_only {
         reader.invalid(span_of(node, "read-only"), "is always read-only").help("propose writes with `safe-outputs`");
+    }
+    if tools.mode == GithubMode::GhProxy && !tools.allowed.is_empty() {
+        let message = "`tools.github.allowed` names tools, so it has no effect on what `gh` reads";
+        reader
+            .diagnostics
+            .warning("no-effect", span_of(node, "allowed"), message)
+            .help("limit `gh` with `permissions`");
     }
     tools.integrity.check(node, reader);
 }

@@ -103,7 +103,11 @@ pub struct Integrity {
 impl Integrity {
     /// The level that the author asks for, if any.
     pub fn named_minimum(&self) -> Option<Trust> {
-        self.min_integrity.as_deref().copied().or(self.lockdown.then_some(Trust::Approved))
+        self.named_setting().as_deref().copied()
+    }
+
+    pub(super) fn named_setting(&self) -> Option<Setting<Trust>> {
+        self.min_integrity.clone().or(self.lockdown.then_some(Trust::Approved.into()))
     }
 
     /// Whether `gh` in the author's steps before the agent is filtered.

@@ -1,47 +1,37 @@
-//! Keys that are known but not acted on, and checks that several sections share.
+//! Keys that are refused by name, and checks that several sections share.
 
 use awl_syntax::config::Json;
 use awl_syntax::{Config, Node, Reader, Span};
 
-macro_rules! mark {
-    ($(#[$doc:meta])* $name:ident, $report:ident, $id:literal, $message:literal, $help:literal) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default)]
-        pub(crate) struct $name;
+/// A key whose promise awl cannot keep.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Unsupported;
 
-        impl Config for $name {
-            fn accepts(_: &Node) -> bool {
-                true
-            }
+impl Config for Unsupported {
+    fn accepts(_: &Node) -> bool {
+        true
+    }
 
-            fn expected() -> String {
-                Node::expected()
-            }
+    fn expected() -> String {
+        Node::expected()
+    }
 
-            fn read(node: &Node, reader: &mut Reader<'_>) -> Option<Self> {
-                let message = format!($message, reader.path());
-                reader.diagnostics.$report($id, node.span, message).help($help);
-                Some(Self)
-            }
+    fn read(node: &Node, reader: &mut Reader<'_>) -> Option<Self> {
+        let message = format!("awl does not support `{}`", reader.path());
+        reader
+            .diagnostics
+            .error("unsupported", node.span, message)
+            .help("remove it; docs/tools.md says what to use instead");
+        Some(Self)
+    }
 
-            fn write(&self) -> Node {
-                Node::null()
-            }
+    fn write(&self) -> Node {
+        Node::null()
+    }
 
-            fn schema() -> Json {
-                Node::schema()
-            }
-        }
-    };
-}
-
-mark! {
-    /// A key that only tunes gh-aw's own machinery.
-    NoEffect, warning, "no-effect", "`{}` has no effect in awl", "remove it"
-}
-mark! {
-    /// A key whose promise awl cannot keep.
-    Unsupported, error, "unsupported", "awl does not support `{}`", "remove it; docs/tools.md lists what to use instead"
+    fn schema() -> Json {
+        Node::schema()
+    }
 }
 
 /// The span of `key`'s value, or of the whole map if it has none.

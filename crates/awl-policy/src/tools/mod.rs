@@ -1,8 +1,10 @@
 //! The tools that an agent may call.
 
+pub mod chore;
 mod github;
 mod integrity;
 pub(crate) mod marks;
+pub(crate) mod schema;
 mod scripts;
 mod servers;
 
@@ -12,12 +14,14 @@ use awl_syntax::{Config, Map, Node, Reader, Setting, Toggle};
 
 pub use self::github::{AllowedTool, GithubMode, GithubTools, ToolGroup};
 pub use self::integrity::{Integrity, Names, Reaction, Trust};
-use self::marks::{NoEffect, Unsupported};
+use self::marks::Unsupported;
+pub use self::schema::fit;
 pub use self::scripts::{Input, InputType, Language, Script};
-pub use self::servers::{Mount, Server, Transport};
+pub use self::servers::{Mount, Server, ServerNetwork, Transport};
 use crate::Permissions;
 use crate::experiments::{Evals, Experiments};
 use crate::memory::Memory;
+use crate::sandbox::NoEffect;
 
 /// Commands that every non-empty `bash` list also allows.
 const HARMLESS_COMMANDS: &[&str] =
@@ -56,7 +60,7 @@ impl ToolKeys {
             github.add_repository_settings();
         }
         if !memory.is_empty() {
-            memory.trust = tools.github.get().and_then(|github| github.integrity.min_integrity.clone());
+            memory.trust = tools.github.get().and_then(|github| github.integrity.named_setting());
         }
         let mut experiments = self.experiments;
         experiments.evals = self.evals;
@@ -233,10 +237,11 @@ impl Tools {
 pub mod group {
     pub const GITHUB: &str = "github";
     pub const OUTPUTS: &str = "safeoutputs";
+    pub const MEMORY: &str = "repomemory";
     pub const SCRIPTS: &str = "mcpscripts";
     pub const WEB: &str = "webfetch";
     pub const WORKFLOWS: &str = "agenticworkflows";
-    pub(super) const ALL: &[&str] = &[GITHUB, OUTPUTS, SCRIPTS, WEB, WORKFLOWS];
+    pub(super) const ALL: &[&str] = &[GITHUB, MEMORY, OUTPUTS, SCRIPTS, WEB, WORKFLOWS];
 }
 
 /// Entries whose names become commands, file names and tool names.
@@ -315,10 +320,10 @@ mcp-scripts: {s: {description: d, py: pass, dependencies: [requests]}}
 experiments: {style: {variants: [a, b], weight: [1]}}",
         );
         insta::assert_snapshot!(messages.join("\n"), @r"
-        `tools.github.version` has no effect in awl
+        `tools.github.version` has no effect: it tunes a part of gh-aw that awl does not have
         `tools.github` is always read-only
         `tools.github` names `a/b/c`, which is no repository
-        `tools.grep` has no effect in awl
+        `tools.grep` has no effect: it tunes a part of gh-aw that awl does not have
         awl does not support `tools.ledger`
         `mcp-servers.a b` must have exactly one of `command`, `container` and `url`
         `mcp-servers.c.mounts` cannot be `a:b`: a mount is written `source:target:ro` or `source:target:rw`

@@ -24,6 +24,8 @@ pub struct Script {
     pub env: Map<Credential>,
     /// Packages to install first, each at an exact version: from npm, apt, pip or Go, by the language.
     pub dependencies: Vec<String>,
+    /// The hosts that it may reach, if not the workflow's and GitHub's.
+    pub network: Option<super::ServerNetwork>,
     /// Seconds that a call may take.
     #[config(default = 60)]
     pub timeout: u64,

@@ -2,8 +2,10 @@
 
 use awl_syntax::{Config, Credential, Map, Node, Reader};
 
-use super::marks::{NoEffect, span_of};
+use super::marks::span_of;
 use crate::glob_matches;
+use crate::network::Destination;
+use crate::sandbox::NoEffect;
 
 #[derive(Clone, Debug, Config)]
 #[config(check = check)]
@@ -54,7 +56,8 @@ enum Kind {
 #[derive(Clone, Debug, Config)]
 pub struct ServerNetwork {
     /// Hosts and ecosystem names, as in `network.allowed`.
-    pub allowed: Vec<String>,
+    #[config(shorthand)]
+    pub allowed: Vec<Destination>,
     #[config(hidden)]
     proxy_args: NoEffect,
 }
@@ -131,6 +134,12 @@ impl Server {
 
     pub fn allows(&self, tool: &str) -> bool {
         self.allowed.as_ref().is_none_or(|patterns| patterns.iter().any(|pattern| glob_matches(pattern, tool)))
+    }
+
+    /// The first tool that `allowed` names and the server does not offer.
+    pub fn first_missing<'a>(&self, offered: impl Iterator<Item = &'a str> + Clone) -> Option<&String> {
+        let mut named = self.allowed.iter().flatten().filter(|name| !name.contains('*'));
+        named.find(|name| !offered.clone().any(|tool| tool.eq_ignore_ascii_case(name)))
     }
 
     /// A container's `args` as options with their values, or the first argument that is not such an option.

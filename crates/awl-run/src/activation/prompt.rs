@@ -27,7 +27,7 @@ pub(super) async fn build(job: &Job, trigger: &Trigger<'_>, files: &mut Files<'_
         job,
         github: json!({"github": facts(job, trigger)}),
         sanitized: sanitized_words(job, trigger, &sanitizer),
-        experiments: Json::Null,
+        experiments: crate::experiments::assign(job).await?,
         sanitizer,
     };
     let mut contexts = json!({});

@@ -12,6 +12,42 @@ use crate::lock;
 const IDENTIFIERS: &[&str] =
     &["id", "node_id", "number", "html_url", "url", "state", "draft", "author_association", "labels", "created_at"];
 
+/// Parts of a payload that are judged as the API's are.
+const ITEMS: &[&str] = &[
+    "answer",
+    "comment",
+    "commits",
+    "discussion",
+    "head_commit",
+    "issue",
+    "pull_request",
+    "review",
+    "thread",
+    "workflow_run",
+];
+/// Parts that take write access to word, or that hold only names.
+const SETTINGS: &[&str] = &[
+    "assignee",
+    "changes",
+    "client_payload",
+    "deployment",
+    "deployment_status",
+    "enterprise",
+    "inputs",
+    "installation",
+    "label",
+    "merge_group",
+    "milestone",
+    "organization",
+    "pusher",
+    "release",
+    "repository",
+    "requested_reviewer",
+    "requested_team",
+    "sender",
+    "workflow",
+];
+
 impl Filter {
     /// The webhook payload, less what the agent's tools would withhold.
     pub async fn event(&self, event: &Value) -> Value {
@@ -26,9 +62,12 @@ impl Filter {
         };
         let (place, withheld) = (Place { repo: Some(self.home.clone()), is_vouched }, Mutex::default());
         for (key, part) in event.as_object_mut().into_iter().flatten() {
-            if !matches!(key.as_str(), "repository" | "inputs" | "client_payload")
-                && let Err(refused) = self.sift(part, &place, &withheld).await
-            {
+            let verdict = match key.as_str() {
+                key if SETTINGS.contains(&key) || !(part.is_object() || part.is_array()) => Ok(()),
+                key if ITEMS.contains(&key) => self.sift(part, &place, &withheld).await,
+                key => self.judge_unknown(&format!("the event's `{key}`"), Some(&self.home)),
+            };
+            if let Err(refused) = verdict {
                 *part = identifiers(part, &refused);
                 lock(&withheld).push(refused);
             }

@@ -55,9 +55,7 @@ impl McpClient {
             parsed.ok_or_else(|| McpError::Header(name.into()))
         };
         let headers: HashMap<_, _> = headers.into_iter().map(header).collect::<Result<_, _>>()?;
-        let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-        // Loading the system's certificates is slow, and plain HTTP needs none.
-        let client = if url.starts_with("http:") { client.tls_certs_only([]) } else { client };
+        let client = crate::http_client(url).redirect(reqwest::redirect::Policy::none());
         let client = client.build().map_err(|error| McpError::Handshake(error.to_string()))?;
         let config =
             StreamableHttpClientTransportConfig::with_uri(url).custom_headers(headers).reinit_on_expired_session(true);
@@ -70,9 +68,8 @@ impl McpClient {
     {
         let service = ().serve(transport).await.map_err(|error| McpError::Handshake(error.to_string()))?;
         let offered = service.list_all_tools().await.map_err(|error| McpError::Handshake(error.to_string()))?;
-        let mut named = settings.allowed.iter().flatten().filter(|name| !name.contains('*'));
-        if let Some(tool) = named.find(|name| !offered.iter().any(|tool| tool.name.eq_ignore_ascii_case(name))) {
-            let names: Vec<_> = offered.iter().map(|tool| &*tool.name).collect();
+        let names: Vec<_> = offered.iter().map(|tool| &*tool.name).collect();
+        if let Some(tool) = settings.first_missing(names.iter().copied()) {
             return Err(McpError::MissingTool { tool: tool.clone(), offered: names.join(", ") });
         }
         let tools = offered.into_iter().filter(|tool| settings.allows(&tool.name)).map(|tool| Tool {

@@ -1,4 +1,4 @@
-//! A toolset served over HTTP.
+//! A toolset served over HTTP or standard streams.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use rmcp::model::{
 use rmcp::service::RequestContext;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
-use rmcp::{ErrorData, RoleServer, ServerHandler};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::Value;
 
 const REQUEST_LIMIT: usize = 16 << 20;
@@ -30,6 +30,12 @@ pub fn mcp_endpoint(toolset: Arc<dyn Toolset>) -> Service {
         let server = server.clone();
         async move { server.handle(request).await.map(Body::new) }
     })
+}
+
+/// Answers MCP on this process's standard input and output, until the input ends.
+pub async fn serve_mcp_stdio(toolset: Arc<dyn Toolset>) -> std::io::Result<()> {
+    let running = Handler(toolset).serve((tokio::io::stdin(), tokio::io::stdout())).await;
+    running.map_err(std::io::Error::other)?.waiting().await.map(drop).map_err(std::io::Error::other)
 }
 
 struct Handler(Arc<dyn Toolset>);

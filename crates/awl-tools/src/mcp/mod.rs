@@ -4,4 +4,4 @@ mod client;
 mod endpoint;
 
 pub use self::client::{McpClient, McpError};
-pub use self::endpoint::mcp_endpoint;
+pub use self::endpoint::{mcp_endpoint, serve_mcp_stdio};
