@@ -69,6 +69,11 @@ fn launch(session: &Session<'_>) -> Launch {
         .default_env("CLAUDE_CODE_MAX_RETRIES", 6)
         .default_env("ENABLE_TOOL_SEARCH", false)
         .default_env("MCP_TOOL_TIMEOUT", TOOL_TIMEOUT.as_millis());
+    if let Some(limit) = session.access.timeout {
+        launch
+            .default_env("BASH_DEFAULT_TIMEOUT_MS", limit.as_millis())
+            .default_env("BASH_MAX_TIMEOUT_MS", limit.as_millis());
+    }
     // Its side calls and sub-agents name Anthropic's models, which another endpoint may not have.
     for family in ["haiku", "sonnet", "opus"] {
         let variable = format!("ANTHROPIC_DEFAULT_{}_MODEL", family.to_uppercase());

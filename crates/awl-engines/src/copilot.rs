@@ -86,7 +86,7 @@ fn launch(session: &Session<'_>) -> Launch {
 
 fn withheld_tools(session: &Session<'_>) -> Vec<&'static str> {
     let groups: [(bool, &[_]); 5] = [
-        (true, &["web_fetch", "web_search"]),
+        (true, &["web_fetch", "web_search", "fetch_copilot_cli_documentation"]),
         (session.access.shell != ShellAccess::Any, &["bash", "read_bash", "write_bash", "stop_bash", "list_bash"]),
         (!session.access.edit, &["edit", "create", "apply_patch", "str_replace_editor"]),
         // It finds skills, agents and language servers in the checkout whatever it is told.

@@ -4,11 +4,13 @@ use awl_policy::BoxFuture;
 use awl_policy::engine::EngineConfig;
 use awl_policy::tools::ShellAccess;
 use awl_policy::wire::SHARED_FOLDER;
+use awl_sandbox::{Command, RunLimits};
 use serde_json::{Value, json};
 
 use crate::cli::{self, Launch, PLACEHOLDER_KEY, Reader, SERVER, TOOL_TIMEOUT, Verdict, common_name, text};
 use crate::install::Pin;
-use crate::{Checkout, Engine, Failure, Package, Session, Transcript};
+use crate::tools::Borrowed;
+use crate::{Access, Engine, Failure, Package, Session, Transcript};
 
 const PIN: Pin = Pin {
     id: "gemini",
@@ -30,42 +32,63 @@ impl Engine for Gemini {
         Some(PIN.package(config))
     }
 
+    /// It reads `GEMINI.md` where it starts and beside each file that it opens, and has no setting against that. So
+    /// where it must not, it starts elsewhere and works on the checkout only through awl's tools.
+    fn borrows(&self, access: &Access) -> Borrowed {
+        let kept_out = !access.obeys_checkout;
+        let shell = matches!(access.shell, ShellAccess::Only(_)) || (kept_out && access.shell == ShellAccess::Any);
+        Borrowed { shell, read: kept_out, edit: kept_out && access.edit }
+    }
+
     fn run<'a>(&'a self, session: &'a Session<'a>) -> BoxFuture<'a, Result<(), Failure>> {
-        Box::pin(cli::run(session, launch(session), Events::default()))
+        Box::pin(async { cli::run(session, launch(session, &variables(session).await?), Events::default()).await })
     }
 }
 
-fn launch(session: &Session<'_>) -> Launch {
+/// The names of the sandbox's variables. On Actions it hides from its commands all that it is not told to keep.
+async fn variables(session: &Session<'_>) -> Result<Vec<String>, Failure> {
+    let command = Command::new("env").arg("-0").envs(session.config.env.clone());
+    let listed = session.sandbox.run(command, Vec::new(), RunLimits::default()).await.map_err(Failure::lasting)?;
+    Ok(listed.stdout.text().split('\0').filter_map(|pair| Some(pair.split_once('=')?.0.to_owned())).collect())
+}
+
+fn launch(session: &Session<'_>, variables: &[String]) -> Launch {
     let mut launch = Launch::new(session);
     let server = json!({"httpUrl": session.mcp_url, "trust": true, "timeout": TOOL_TIMEOUT.as_millis()});
-    let settings = json!({
-        "security": {"auth": {"selectedType": "gemini-api-key"}},
+    let model = &session.model.name;
+    let mut folders = vec![SHARED_FOLDER.into(), session.home.join("given")];
+    folders.extend(session.access.obeys_checkout.then(|| session.workdir.clone()));
+    let mut settings = json!({
+        "security": {"auth": {"selectedType": "gemini-api-key"}, "environmentVariableRedaction": {"allowed": variables}},
         "privacy": {"usageStatisticsEnabled": false},
         "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false, "maxAttempts": 5},
         "skills": {"enabled": false},
         "hooksConfig": {"enabled": false},
         "advanced": {"ignoreLocalEnv": true},
-        "context": {"includeDirectories": [session.workdir, SHARED_FOLDER, session.home.join("given")]},
+        "context": {"includeDirectories": folders},
         "tools": {"exclude": withheld_tools(session)},
         "mcpServers": {SERVER: server},
     });
+    if let Some(effort) = &model.effort {
+        let thinking = json!({"generateContentConfig": {"thinkingConfig": {"thinkingLevel": effort.to_uppercase()}}});
+        settings["modelConfigs"]["customOverrides"] = json!([{"match": {"model": model.id}, "modelConfig": thinking}]);
+    }
     launch.json(".gemini/settings.json", &settings);
     launch
         // `--skip-trust` lets it work in the folder; `GEMINI_CLI_TRUST_WORKSPACE` would run the folder's hooks too.
         .args(["--output-format", "stream-json", "--skip-trust", "--approval-mode", "yolo"])
-        .args(["--allowed-mcp-server-names", SERVER, "--model", &session.model.name.id])
+        .args(["--allowed-mcp-server-names", SERVER, "--model", &model.id])
         .env("GEMINI_CLI_HOME", session.home.display())
         .env("GEMINI_CLI_NO_RELAUNCH", true)
         .env("GOOGLE_GEMINI_BASE_URL", &session.model_url)
         .env("GEMINI_API_KEY", PLACEHOLDER_KEY);
     launch.file("given/.keep", "");
     launch.input = session.prompt_with_instructions() + &launch.listed_skills(session);
-    // It reads `GEMINI.md` and `.gemini/.env` from where it starts, and has no setting against that.
-    if session.config.bare || session.instructions.checkout != Checkout::Trusted {
+    if !session.access.obeys_checkout {
         launch.file("start/.keep", "");
         launch.dir = Some(session.home.join("start"));
         launch.input +=
-            &format!("\n\nThe repository is at {}. Change to it in each command.", session.workdir.display());
+            &format!("\n\nThe repository is at {}. Your `{SERVER}` tools start there.", session.workdir.display());
     }
     launch.agents(".gemini/agents", ".md", session);
     launch
@@ -73,11 +96,12 @@ fn launch(session: &Session<'_>) -> Launch {
 
 fn withheld_tools(session: &Session<'_>) -> Vec<&'static str> {
     let access = session.access;
-    let groups: [(bool, &[_]); 4] = [
-        (true, &["web_fetch"]),
+    let groups: [(bool, &[_]); 5] = [
+        (true, &["web_fetch", "enter_plan_mode"]),
         (!access.web_search, &["google_web_search"]),
-        (access.shell != ShellAccess::Any, &["run_shell_command"]),
-        (!access.edit, &["write_file", "replace"]),
+        (access.shell != ShellAccess::Any || !access.obeys_checkout, &["run_shell_command"]),
+        (!access.edit || !access.obeys_checkout, &["write_file", "replace"]),
+        (!access.obeys_checkout, &["read_file", "read_many_files", "list_directory", "glob", "grep_search"]),
     ];
     groups.into_iter().filter(|(withheld, _)| *withheld).flat_map(|(_, tools)| tools).copied().collect()
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use awl_policy::engine::EngineConfig;
 use awl_policy::tools::ShellAccess;
@@ -50,6 +51,10 @@ pub struct Access {
     pub shell: ShellAccess,
     pub edit: bool,
     pub web_search: bool,
+    /// Whether the engine may take instructions from the checkout's files.
+    pub obeys_checkout: bool,
+    /// The longest that one command may run.
+    pub timeout: Option<Duration>,
 }
 
 /// Why an engine did not finish its work.

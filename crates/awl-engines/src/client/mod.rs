@@ -246,3 +246,6 @@ fn items(value: &Value) -> &[Value] {
 fn arguments(json: &str) -> Value {
     serde_json::from_str(if json.trim().is_empty() { "{}" } else { json }).unwrap_or_else(|_| json.into())
 }
+
+#[cfg(test)]
+mod tests;

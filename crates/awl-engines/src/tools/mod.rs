@@ -15,6 +15,7 @@ use serde_json::Value;
 use crate::{Access, LazySandbox, Transcript};
 
 const SHOWN_BYTES: usize = 30_000;
+const USUAL_SECONDS: u64 = 600;
 const EDITED_BYTES: usize = 8 << 20;
 
 /// Lists a folder, or prints the lines `$2` to `$3` of a file.
@@ -39,6 +40,8 @@ pub struct Workbench {
     pub transcript: Transcript,
     /// Whether to record each call, for an engine that does not.
     pub records: bool,
+    /// What the firewall has refused since it was last asked. Most programs do not show its answer.
+    pub refusals: Box<dyn Fn() -> Vec<String> + Send + Sync>,
     pub gateway: Arc<dyn Toolset>,
     /// The longest that a call to one of the gateway's tools may take.
     pub gateway_timeout: Option<Duration>,
@@ -49,9 +52,8 @@ struct ShellCall {
     /// The Bash command. Each call starts a new shell in the repository.
     #[config(required)]
     command: String,
-    /// Seconds after which it is ended.
-    #[config(default = 600)]
-    timeout: u32,
+    /// Seconds after which it is ended; usually 600.
+    timeout: Option<u64>,
     /// Models that are used to other shells send one.
     #[config(hidden)]
     description: String,
@@ -153,14 +155,19 @@ impl Workbench {
             })?;
             command.insert_str(0, list::PRELUDE);
         }
+        let allowed = self.access.timeout.map(|limit| limit.as_secs());
+        let timeout = timeout.into_iter().chain(allowed).min().unwrap_or(USUAL_SECONDS).min(u32::MAX.into());
         let command = Command::new("bash").args(["-c", "--", &command]).envs(self.env.clone()).stderr(Stdio::Stdout);
-        let output =
-            self.run(command, RunLimits { time: Duration::from_secs(timeout.into()), output: SHOWN_BYTES }).await?;
+        let output = self.run(command, RunLimits { time: Duration::from_secs(timeout), output: SHOWN_BYTES }).await?;
         let (ok, mut text) = (output.exit.success() && !output.timed_out, output.stdout.text());
         if !ok {
-            let ending =
-                if output.timed_out { format!("ended after {timeout} seconds") } else { output.exit.to_string() };
+            let ending = if output.timed_out { format!("ended after {timeout} s") } else { output.exit.to_string() };
             text += &format!("{}[{ending}]", if text.is_empty() || text.ends_with('\n') { "" } else { "\n" });
+        }
+        for refusal in (self.refusals)() {
+            if !text.contains(refusal.trim()) {
+                text += &format!("\n[{}]", refusal.trim());
+            }
         }
         Ok(Reply { ok, text, raw: None })
     }

@@ -78,7 +78,13 @@ impl Bench {
         let name = ModelName::parse("model");
         Self {
             config: EngineConfig::from_json(&json!("builtin")).unwrap(),
-            access: Access { shell: ShellAccess::Any, edit: true, web_search: false },
+            access: Access {
+                shell: ShellAccess::Any,
+                edit: true,
+                web_search: false,
+                obeys_checkout: true,
+                timeout: None,
+            },
             instructions: Instructions::default(),
             max_calls: None,
             client: Client { proxy: proxy.service(), provider, protocol, name, patience: Duration::ZERO },
@@ -111,6 +117,7 @@ impl Bench {
             env: self.config.env.clone(),
             transcript: transcript.clone(),
             records: false,
+            refusals: Box::new(Vec::new),
             gateway: Arc::new(Echo),
             gateway_timeout: None,
         };

@@ -41,7 +41,8 @@ async fn a_question_gets_a_structured_answer_or_an_error() {
 #[tokio::test]
 async fn with_no_shell_or_edit_it_starts_no_sandbox() {
     let mut bench = Bench::new([Turn::shell("true"), Turn::call("echo", json!({}))]);
-    bench.access = Access { shell: ShellAccess::Off, edit: false, web_search: false };
+    bench.access =
+        Access { shell: ShellAccess::Off, edit: false, web_search: false, obeys_checkout: true, timeout: None };
     bench.run().await.unwrap();
     assert_eq!(bench.model.requests()[0].tools, ["echo"]);
     assert_eq!(bench.results(), ["failed: no such tool", "ok: {}"]);

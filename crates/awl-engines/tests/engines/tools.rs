@@ -70,5 +70,5 @@ async fn a_listed_builtin_cannot_run_another_command() {
 async fn a_command_that_hangs_is_ended() {
     let bench = Bench::new([Turn::call("shell", json!({"command": "sleep 600", "timeout": 1}))]);
     bench.run().await.unwrap();
-    assert_eq!(bench.results(), ["failed: [ended after 1 seconds]"]);
+    assert_eq!(bench.results(), ["failed: [ended after 1 s]"]);
 }

@@ -164,10 +164,13 @@ impl Proxy {
         let aliases = Aliases { models, provider, family: self.settings.family };
         if aliases.needs_list(&name.id) {
             let live = self.offered.get_or_init(|| self.list()).await;
-            // Without the provider's word, a name that is both an alias and a model is taken as the model.
-            if live.is_some() || models.aliases.contains_key(&name.id) || CATALOG.listed(&name.id).is_none() {
-                let found = aliases.resolve(name, live.as_deref().unwrap_or(CATALOG.offered(provider)));
-                return found.ok_or_else(|| Error::Unavailable(name.id.clone()));
+            // A name that is both a model and an alias is taken as the model, unless the provider's list says otherwise.
+            let is_model = !models.aliases.contains_key(&name.id) && CATALOG.listed(&name.id).is_some();
+            let offered = live.as_deref().unwrap_or(if is_model { &[] } else { CATALOG.offered(provider) });
+            match aliases.resolve(name, offered) {
+                Some(found) => return Ok(found),
+                None if is_model => {}
+                None => return Err(Error::Unavailable(name.id.clone())),
             }
         }
         models.permits(provider, &name.id).then(|| name.clone()).ok_or_else(|| Error::NotPermitted(name.id.clone()))

@@ -4,6 +4,7 @@ use awl_syntax::{Diagnostics, Node, Span};
 
 use super::complete::holds_secret;
 use super::{EngineConfig, Issuing, PROFILES, Profile, Provider};
+use crate::tools::{ShellAccess, Tools};
 
 const NO_SCRIPTS: &str = "awl starts the engine itself; name a program of your own in `engine.command`";
 
@@ -54,6 +55,19 @@ pub(super) fn written(engine: &Node, diagnostics: &mut Diagnostics) {
             diagnostics
                 .error("engine-secret", binding.span, "an engine cannot be given a secret")
                 .help("only a secret with `role: api-key` can be used, which the model proxy holds");
+        }
+    }
+}
+
+impl EngineConfig {
+    /// For the compiler: reports limits on tools that this engine could not be held to.
+    pub fn check_tools(&self, tools: &Tools, diagnostics: &mut Diagnostics) {
+        if self.behaviors.is_some() && (tools.shell() != ShellAccess::Any || !tools.edit()) {
+            let message =
+                format!("awl cannot turn off the tools of `{}`, so `tools.bash` and `edit` would not hold", self.id());
+            diagnostics
+                .error("unsupported", self.span, message)
+                .help("set both to `true`, or use an engine that awl knows");
         }
     }
 }

@@ -7,6 +7,7 @@ mod definition;
 mod models;
 mod profile;
 mod provider;
+mod skills;
 #[cfg(test)]
 mod tests;
 
@@ -18,6 +19,7 @@ pub use self::definition::{Behaviors, PackageManager};
 pub use self::models::{Cost, Goal, Mode, ModelName, Models, Routing, plain_name};
 pub use self::profile::{PROFILES, Profile};
 pub use self::provider::{Provider, WireApi};
+pub use self::skills::{Place, SkillSource};
 use crate::{Level, Permissions, Scope};
 
 const DEFAULT_ENGINE: &str = "copilot";
@@ -93,6 +95,9 @@ pub struct EngineConfig {
     /// The top-level `lsp`.
     #[config(hidden)]
     pub lsp: Map<LanguageServer>,
+    /// The top-level `skills`.
+    #[config(hidden)]
+    pub skills: Vec<SkillSource>,
     /// The model for detection, unless that has an engine of its own. It has no text in the agent's job.
     #[config(hidden)]
     pub detection_model: Option<Node>,
@@ -215,6 +220,7 @@ impl EngineConfig {
             cwd: self.cwd.clone(),
             agent: self.agent.clone(),
             bare: self.bare,
+            skills: self.skills.clone(),
             env: self.env.clone(),
             harness: self.harness.clone(),
             ..Self::default()

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use awl_engines::client::Client;
 use awl_engines::tools::Workbench;
-use awl_engines::{Access, Engine, Failure, Installed, Instructions, LazySandbox, Session, Transcript};
+use awl_engines::{Access, Checkout, Engine, Failure, Installed, Instructions, LazySandbox, Session, Transcript};
 use awl_gateway::model::Hosted;
 use awl_gateway::{Request, Service, text_response};
 use awl_policy::Toolset;
@@ -59,15 +59,18 @@ impl Ready {
     pub(super) async fn prepare(job: &Job, plan: &mut Plan, prompt: &str) -> Result<Self, Error> {
         let (policy, tools) = (&job.policy, &job.policy.tools);
         let hosted = hosted(job);
-        let access = Access { shell: tools.shell(), edit: tools.edit(), web_search: hosted.search };
+        let web_search = hosted.search;
         let warn = policy.sandbox.settings().and_then(|settings| settings.token_steering).unwrap_or(true);
         let model = Model::for_agent(job, hosted, warn, policy.detection.shares_budget())?;
         let config = model.config();
         let engine = awl_engines::find(config).ok_or_else(|| format!("there is no engine called `{}`", config.id()))?;
-        if config.behaviors.is_some() && access.shell != ShellAccess::Any {
-            return Err(format!("`tools.bash` cannot be enforced on the engine `{}`", config.id()).into());
-        }
         let instructions = guidance::gather(job, config).await?;
+        let obeys_checkout = !config.bare && instructions.checkout == Checkout::Trusted;
+        let access =
+            Access { shell: tools.shell(), edit: tools.edit(), web_search, obeys_checkout, timeout: tools.timeout() };
+        if config.behaviors.is_some() && (access.shell != ShellAccess::Any || !access.edit) {
+            return Err(format!("`tools.bash` and `edit` cannot be enforced on the engine `{}`", config.id()).into());
+        }
         let installed = match engine.package(config).filter(|_| config.command.is_none()) {
             Some(package) => Some(package.install(&job.env).await?),
             None => None,
@@ -92,7 +95,7 @@ impl Ready {
         let (config, budget) = (self.model.config(), &job.policy.budget);
         let limits = [&budget.max_tool_calls, &budget.max_tool_denials].map(|limit| limit.as_deref().copied());
         let transcript = Transcript::new(job.recorder.clone(), limits[0], limits[1]);
-        let sandbox = lazy_sandbox(enclosure.clone());
+        let (sandbox, egress) = (lazy_sandbox(enclosure.clone()), enclosure.egress());
         let workdir = config.cwd.iter().fold(job.workspace.clone(), |workspace, cwd| workspace.join(cwd));
         let tools: Arc<dyn Toolset> = Arc::new(Workbench {
             borrowed: self.engine.borrows(&self.access),
@@ -102,6 +105,7 @@ impl Ready {
             env: config.env.clone(),
             transcript: transcript.clone(),
             records: !self.engine.reports_tool_calls(),
+            refusals: Box::new(move || egress.take_refusals()),
             gateway: tools,
             gateway_timeout: config.mcp.get().and_then(|mcp| Some(mcp.tool_timeout?.0)),
         });

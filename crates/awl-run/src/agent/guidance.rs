@@ -5,8 +5,9 @@ use std::fs;
 use std::path::Path;
 
 use awl_engines::{Checkout, Instructions, Skill, SubAgent};
-use awl_github::route;
-use awl_policy::engine::EngineConfig;
+use awl_github::{Client, route};
+use awl_policy::Repository;
+use awl_policy::engine::{EngineConfig, Place, SkillSource};
 use awl_syntax::{Diagnostics, Node, Sources};
 use serde::Deserialize;
 use sha1::{Digest, Sha1};
@@ -31,7 +32,7 @@ pub(super) async fn gather(job: &Job, config: &EngineConfig) -> Result<Instructi
     let (mut files, mut checkout) = (read_files(&job.workspace, &paths), Checkout::Trusted);
     let trusted = job.context.trusted_sha();
     if job.workspace.join(".git").exists() && head(&job.workspace).as_deref() != Some(trusted) {
-        let own = at_commit(job, trusted, &paths, &files).await?;
+        let own = at_commit(&job.github(), &job.context.repository, trusted, &paths, &files).await?;
         checkout = if own == files { Checkout::SameInstructions } else { Checkout::Differs };
         files = own;
     }
@@ -45,6 +46,9 @@ pub(super) async fn gather(job: &Job, config: &EngineConfig) -> Result<Instructi
         }
         add_helpers(&mut instructions, &files);
     }
+    for source in &config.skills {
+        add_helpers(&mut instructions, &named_skills(job, source, checkout).await?);
+    }
     // Those that the workflow itself defines, which activation left in the record.
     add_helpers(&mut instructions, &read_files(job.recorder.folder(), &["agents/", "skills/"]));
     if let Some(name) = &config.agent {
@@ -54,6 +58,31 @@ pub(super) async fn gather(job: &Job, config: &EngineConfig) -> Result<Instructi
         instructions.text = format!("{}\n\n{}", instructions.text, document(file).1).trim().to_owned();
     }
     Ok(instructions)
+}
+
+/// The files of the skills that `source` names, as if they lay in `skills/`.
+async fn named_skills(job: &Job, source: &SkillSource, checkout: Checkout) -> Result<Files, Error> {
+    let Place { remote, path } = source.place().ok_or_else(|| format!("`{}` names no skill", source.skill))?;
+    let folder = if path.is_empty() { String::new() } else { format!("{path}/") };
+    let (repo, commit) = remote.clone().unwrap_or((job.context.repository.clone(), job.context.trusted_sha()));
+    let local = if remote.is_none() { read_files(&job.workspace, &[&folder]) } else { Files::new() };
+    let found = if checkout == Checkout::Trusted && !local.is_empty() {
+        local
+    } else {
+        at_commit(&job.github_as(source.github_token.as_ref()), &repo, commit, &[&folder], &local).await?
+    };
+    let mut files = Files::new();
+    for root in found.keys().filter_map(|path| path.strip_suffix("SKILL.md")).filter(|root| is_folder(root)) {
+        let whole = format!("{repo}/{root}");
+        let name = whole.rsplit('/').nth(1).unwrap_or_default();
+        let own = found.iter().filter_map(|(path, bytes)| Some((path.strip_prefix(root)?, bytes)));
+        files.extend(own.map(|(path, bytes)| (format!("skills/{name}/{path}"), bytes.clone())));
+    }
+    if files.is_empty() { Err(format!("there is no SKILL.md in `{}`", source.skill).into()) } else { Ok(files) }
+}
+
+fn is_folder(path: &str) -> bool {
+    path.is_empty() || path.ends_with('/')
 }
 
 /// The commit that is checked out, read without running git.
@@ -102,16 +131,29 @@ struct TreeEntry {
 }
 
 /// The files of a commit. Only those that the checkout has changed are downloaded.
-async fn at_commit(job: &Job, commit: &str, paths: &[&str], local: &Files) -> Result<Files, Error> {
-    let (github, repo) = (job.github(), &job.context.repository);
+async fn at_commit(
+    github: &Client,
+    repo: &Repository,
+    commit: &str,
+    paths: &[&str],
+    local: &Files,
+) -> Result<Files, Error> {
     let listing = github.get(route!("/repos/{repo}/git/trees/{commit}", repo, commit)).query("recursive", "1");
-    let tree: Tree = listing.json().await.map_err(|error| format!("cannot read the trusted instructions: {error}"))?;
+    let tree: Tree =
+        listing.json().await.map_err(|error| format!("cannot read the instructions in {repo} at {commit}: {error}"))?;
     let is_wanted = |entry: &TreeEntry| {
-        let covers = |path: &&str| if path.ends_with('/') { entry.path.starts_with(path) } else { entry.path == *path };
+        let covers = |path: &&str| if is_folder(path) { entry.path.starts_with(path) } else { entry.path == *path };
         entry.mode.starts_with("100") && entry.size <= FILE_BYTES && paths.iter().any(covers)
     };
+    let mut wanted: Vec<_> = tree.tree.into_iter().filter(is_wanted).collect();
+    // Of a whole repository, only the skills are wanted.
+    if paths == [""] {
+        let roots: Vec<_> =
+            wanted.iter().filter_map(|entry| Some(entry.path.strip_suffix("SKILL.md")?.to_owned())).collect();
+        wanted.retain(|entry| roots.iter().any(|root| entry.path.starts_with(root)));
+    }
     let mut files = Files::new();
-    for TreeEntry { path, sha, .. } in tree.tree.into_iter().filter(is_wanted).take(FILES) {
+    for TreeEntry { path, sha, .. } in wanted.into_iter().take(FILES) {
         let bytes = match local.get(&path).filter(|bytes| blob_id(bytes) == sha) {
             Some(same) => same.clone(),
             None => github.get(route!("/repos/{repo}/git/blobs/{sha}", repo, sha)).raw().bytes().await?.to_vec(),

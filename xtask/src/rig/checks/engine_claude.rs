@@ -11,9 +11,11 @@ const CLI: Cli = Cli {
     package: "@anthropic-ai/claude-code-linux-x64",
     program: "claude",
     model: "claude-sonnet-5",
-    secret: "ANTHROPIC_API_KEY",
     shell: "Bash",
     editors: &["Edit", "Write", "NotebookEdit"],
+    reader: Some(("Read", "file_path")),
+    variant: r#"{"engine": {"model": "claude-opus-5?effort=low"}, "tools": {"web-search": true}}"#,
+    variant_sends: &["WebSearch", r#""effort":"low""#],
 };
 
 pub(super) async fn run(rig: &Rig) -> Result<()> {

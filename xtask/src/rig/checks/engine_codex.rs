@@ -11,9 +11,11 @@ const CLI: Cli = Cli {
     package: "@openai/codex",
     program: "vendor/x86_64-unknown-linux-musl/bin/codex",
     model: "gpt-6.2-sol",
-    secret: "OPENAI_API_KEY",
     shell: "exec_command",
     editors: &[],
+    reader: None,
+    variant: r#"{"engine": {"model": "gpt-5.5?effort=high"}, "tools": {"web-search": true}}"#,
+    variant_sends: &[r#""type":"web_search""#, r#""effort":"high""#],
 };
 
 pub(super) async fn run(rig: &Rig) -> Result<()> {

@@ -11,9 +11,11 @@ const CLI: Cli = Cli {
     package: "@github/copilot-linux-x64",
     program: "copilot",
     model: "claude-sonnet-5",
-    secret: "COPILOT_GITHUB_TOKEN",
     shell: "bash",
     editors: &["edit", "create", "apply_patch"],
+    reader: Some(("view", "path")),
+    variant: r#"{"engine": {"model": "gpt-5.5?effort=high"}}"#,
+    variant_sends: &["/responses ", r#""effort":"high""#],
 };
 
 pub(super) async fn run(rig: &Rig) -> Result<()> {

@@ -10,10 +10,12 @@ const CLI: Cli = Cli {
     id: "gemini",
     package: "@google/gemini-cli",
     program: "bundle/gemini.js",
-    model: "gemini-3.5-flash",
-    secret: "GEMINI_API_KEY",
+    model: "gemini-3.8-flash",
     shell: "run_shell_command",
     editors: &["write_file", "replace"],
+    reader: Some(("read", "path")),
+    variant: r#"{"engine": {"model": "gemini-3.8-flash?effort=low"}, "tools": {"web-search": true}}"#,
+    variant_sends: &["google_web_search", r#""thinkingLevel":"LOW""#],
 };
 
 pub(super) async fn run(rig: &Rig) -> Result<()> {

@@ -11,9 +11,11 @@ const CLI: Cli = Cli {
     package: "@earendil-works/pi-coding-agent",
     program: "dist/bundle/cli.js",
     model: "gpt-5.6-sol",
-    secret: "COPILOT_GITHUB_TOKEN",
     shell: "bash",
     editors: &["edit", "write"],
+    reader: Some(("read", "path")),
+    variant: r#"{"engine": {"model": "anthropic/claude-sonnet-5"}}"#,
+    variant_sends: &["/v1/messages "],
 };
 
 pub(super) async fn run(rig: &Rig) -> Result<()> {

@@ -6,6 +6,7 @@
 //! What it prints is shown if it fails. It cannot skip: whatever it lacks is an error.
 
 mod api_schemas;
+mod copilot_under_act;
 mod engine_claude;
 mod engine_codex;
 mod engine_copilot;

@@ -136,3 +136,18 @@ async fn routing_picks_a_model_and_records_why() {
     let called: Vec<_> = runner.model.requests().into_iter().map(|request| request.model).collect();
     assert!(called[0].starts_with("claude-haiku") && called[1..] == ["claude-opus-5"], "{called:?}");
 }
+
+#[tokio::test]
+async fn named_skills_are_fetched_at_their_commit() {
+    let mut runner = Runner::new([Turn::call("open_skill", json!({"name": "lint", "file": "rules.txt"}))]);
+    let files = [("all/lint/SKILL.md", b"Lint.".as_slice()), ("all/lint/rules.txt", b"Old rules."), ("README.md", b"")];
+    let commit = runner.twin.commit("octo/demo", "main", &files).unwrap();
+    runner.twin.commit("octo/demo", "main", &[("all/lint/rules.txt", b"New rules.")]).unwrap();
+    for source in [format!("octo/demo@{commit}"), format!("octo/demo/all/lint@{commit}")] {
+        runner.policy["engine"]["skills"] = json!([source]);
+        runner.agent().await.0.unwrap();
+        assert_eq!(runner.model.results()[0].text, "Old rules.");
+    }
+    runner.policy["engine"]["skills"] = json!([format!("octo/demo/other@{commit}")]);
+    assert!(runner.agent().await.0.unwrap_err().starts_with("there is no SKILL.md in"));
+}
