@@ -2,7 +2,7 @@
 
 use anyhow::{Context, bail};
 use awl_compile::build::{Build, Mode};
-use awl_compile::files::Files;
+use awl_compile::files::{Files, Store};
 use awl_compile::remote::GitHubRemote;
 use awl_compile::{Options, WORKFLOWS_FOLDER};
 use awl_syntax::Node;
@@ -69,8 +69,8 @@ impl Add {
             .edit(&before)
             .with_context(|| format!("cannot edit {path}"))?;
         disk.write(&path, &after)?;
-        let build = Build { compiler: &compiler, disk: &disk, mode: Mode::Write, keep_text: false };
-        let outcomes = build.workflows(std::slice::from_ref(&path));
+        let build = Build { compiler: &compiler, store: &disk, mode: Mode::Write, keep_text: false };
+        let outcomes = build.workflows(WORKFLOWS_FOLDER, std::slice::from_ref(&path))?;
         outcomes
             .iter()
             .filter(|outcome| !outcome.rendered.is_empty())
@@ -79,7 +79,6 @@ impl Add {
             disk.write(&path, &before)?;
             bail!("{path} would not compile with `{id}`, so it is unchanged");
         }
-        build.save_look_ups();
         if self.json {
             ui::json(&json!({ "workflow": path, "server": id, "settings": settings }))?;
         } else {
