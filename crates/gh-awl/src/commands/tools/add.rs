@@ -2,7 +2,7 @@
 
 use anyhow::{Context, bail};
 use awl_compile::build::{Build, Mode};
-use awl_compile::files::{Files, Store};
+use awl_compile::files::Files;
 use awl_compile::remote::GitHubRemote;
 use awl_compile::{Options, WORKFLOWS_FOLDER};
 use awl_syntax::Node;
