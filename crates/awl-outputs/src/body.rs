@@ -49,6 +49,11 @@ impl Body {
         self
     }
 
+    /// The text and its data, for where a header and a footer stand elsewhere.
+    pub(crate) fn bare(self) -> String {
+        Self { above: Vec::new(), footer: Vec::new(), ..self }.to_string()
+    }
+
     /// By how many characters it is too long.
     pub(crate) fn excess(&self) -> usize {
         (self.to_string().chars().count() + RESERVED).saturating_sub(LONGEST_BODY)

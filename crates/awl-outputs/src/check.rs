@@ -9,7 +9,7 @@ use awl_syntax::config::Json;
 use awl_text::{HostRule, Redactor, Rules};
 
 use crate::Outputs;
-use crate::attach::Attachment;
+use crate::attach::{AttachedFile, Attachment};
 use crate::body::Body;
 use crate::common::Common;
 use crate::configured::Handler;
@@ -22,6 +22,8 @@ use crate::text::{Form, Text};
 /// GitHub's limit for a title, in characters.
 const LONGEST_TITLE: usize = 256;
 const LONGEST_TEXT: usize = 65_000;
+/// In bytes. It stays under the size at which the sanitizer would cut a text short.
+const LONGEST_INPUT: usize = 400_000;
 
 /// A run, as its outputs see it.
 #[derive(Clone)]
@@ -96,6 +98,8 @@ pub(crate) struct Check<'a> {
     pub(crate) notes: Vec<String>,
     pub(crate) facts: Vec<Fact>,
     pub(crate) took_attachment: bool,
+    /// The checked arguments, where they are more than the given ones with their texts sanitized.
+    pub(crate) item: Option<Json>,
     /// Each text as it was given, and as it is published.
     cleaned: Vec<(String, String)>,
 }
@@ -110,7 +114,19 @@ impl<'a> Check<'a> {
         envelope: Envelope,
     ) -> Self {
         let (notes, facts, cleaned) = Default::default();
-        Self { run, ledger, handler, proposal, parts, envelope, notes, facts, took_attachment: false, cleaned }
+        Self {
+            run,
+            ledger,
+            handler,
+            proposal,
+            parts,
+            envelope,
+            notes,
+            facts,
+            took_attachment: false,
+            item: None,
+            cleaned,
+        }
     }
 
     pub(crate) fn tool(&self) -> &'a str {
@@ -142,6 +158,11 @@ impl<'a> Check<'a> {
     pub(crate) fn attachment(&mut self) -> Result<&'a Attachment, Refusal> {
         self.took_attachment = true;
         self.proposal.attachment.as_ref().ok_or_else(|| Refusal("the proposal came without its files".into()))
+    }
+
+    pub(crate) fn files(&mut self) -> Result<&'a [AttachedFile], Refusal> {
+        let Attachment::Files(files) = self.attachment()? else { refuse!("the proposal came without its files") };
+        Ok(files)
     }
 
     pub(crate) fn part(&self, name: &str) -> Result<&'a [u8], Refusal> {
@@ -211,9 +232,10 @@ impl<'a> Check<'a> {
     }
 
     fn clean(&mut self, argument: &str, raw: &str, form: Form) -> Result<Text, Refusal> {
-        let length = raw.chars().count();
-        if length > LONGEST_TEXT {
-            refuse!("`{argument}` has {length} characters, and may have {LONGEST_TEXT}; shorten it");
+        let (length, most) =
+            if form == Form::Input { (raw.len(), LONGEST_INPUT) } else { (raw.chars().count(), LONGEST_TEXT) };
+        if length > most {
+            refuse!("`{argument}` has {length} characters, and may have {most}; shorten it");
         }
         let resolved = self.resolve_ids(raw)?;
         let normalize = *self.common().trimmings.normalize_closing_keywords;
@@ -265,6 +287,10 @@ impl<'a> Check<'a> {
                 Json::Object(entries) => entries.values_mut().for_each(|item| replace(item, cleaned)),
                 _ => {}
             }
+        }
+        if let Some(mut item) = self.item.clone() {
+            item["type"] = self.tool().into();
+            return item;
         }
         let mut item = self.proposal.item();
         replace(&mut item, &self.cleaned);

@@ -2,7 +2,7 @@
 
 use awl_policy::{Repository, RunContext, glob_matches};
 use awl_syntax::config::Json;
-use awl_syntax::{Config, Credential, Node, OneOrMany, Reader, Setting};
+use awl_syntax::{Config, Credential, Node, OneOrMany, Reader, Setting, Word};
 
 use crate::failure::{Refusal, listed, refuse};
 use awl_policy::GitHubApp;
@@ -162,6 +162,18 @@ pub(crate) fn admit(allowed: &[String], noun: &str, name: &str) -> Result<String
         refuse!("the {noun} `{name}` is not allowed; choose from {}", listed(allowed));
     }
     Ok(allowed.iter().find(|known| same_name(known, name)).map_or(name, String::as_str).to_owned())
+}
+
+/// Checks a word against a list that allows every one when it is empty.
+pub(crate) fn choose<T: Word + PartialEq>(allowed: &[T], argument: &str, word: T) -> Result<T, Refusal> {
+    if !allowed.is_empty() && !allowed.contains(&word) {
+        refuse!(
+            "`{argument}` cannot be `{}` in this workflow; choose from {}",
+            word.word(),
+            listed(allowed.iter().map(T::word))
+        );
+    }
+    Ok(word)
 }
 
 /// GitHub compares labels, logins and titles of milestones without regard to case.

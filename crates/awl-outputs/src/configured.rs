@@ -4,7 +4,7 @@ use std::any::Any;
 
 use awl_policy::{BoxFuture, SubjectKind};
 use awl_syntax::config::{Json, Key, any_of, derived};
-use awl_syntax::{Config, Diagnostics, Entry, Fields, Node, Reader};
+use awl_syntax::{Config, Diagnostics, Entry, Fields, Node, Reader, Setting};
 
 use crate::attach::{Attachment, Collector};
 use crate::check::Check;
@@ -13,6 +13,7 @@ use crate::failure::{Failure, Refusal};
 use crate::live::Live;
 use crate::output::{Aim, Arguments, Output, Preview, Spec};
 use crate::permissions::Needs;
+use crate::shared::opening::Lifetime;
 use crate::tool::ToolSpec;
 use crate::write::Writer;
 
@@ -131,6 +132,7 @@ pub(crate) trait Handler: Send + Sync {
     fn kinds(&self) -> Vec<SubjectKind>;
     fn permissions(&self, needs: &mut Needs<'_>);
     fn writes(&self) -> bool;
+    fn lifetime(&self) -> Option<Setting<Lifetime>>;
     fn excluded_files(&self) -> Option<&[String]>;
     fn complete(&mut self, workflow: &str);
     fn attach<'a>(
@@ -145,6 +147,7 @@ pub(crate) trait Handler: Send + Sync {
 pub(crate) trait Action: Send + Sync {
     fn write(&self) -> &(dyn Any + Send + Sync);
     fn preview(&self) -> Preview;
+    fn keep(&self, writer: &Writer<'_>) -> Result<(), Refusal>;
     fn verify<'a>(&'a self, live: &'a Live<'_>) -> BoxFuture<'a, Result<(), Failure>>;
     fn apply<'a>(&'a self, writer: &'a Writer<'_>) -> BoxFuture<'a, Result<(), Failure>>;
 }
@@ -203,6 +206,10 @@ impl<T: Output> Handler for Configured<T> {
         self.own.excluded_files()
     }
 
+    fn lifetime(&self) -> Option<Setting<Lifetime>> {
+        self.own.lifetime()
+    }
+
     fn complete(&mut self, workflow: &str) {
         self.own.complete(workflow);
     }
@@ -237,6 +244,10 @@ struct Bound<'a, T: Output> {
 impl<T: Output> Action for Bound<'_, T> {
     fn write(&self) -> &(dyn Any + Send + Sync) {
         &self.write
+    }
+
+    fn keep(&self, writer: &Writer<'_>) -> Result<(), Refusal> {
+        self.output.keep(&self.write, writer)
     }
 
     fn preview(&self) -> Preview {

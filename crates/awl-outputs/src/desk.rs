@@ -49,7 +49,8 @@ impl Desk {
     }
 
     async fn take(&self, tool: &str, arguments: Json) -> Result<String, Refusal> {
-        let tool = self.run.outputs.tool_named(tool).unwrap_or_else(|| tool.to_owned());
+        let (tool, arguments) = unwrap_workflow_call(tool, arguments);
+        let tool = self.run.outputs.tool_named(&tool).unwrap_or(tool);
         let size = format!("{arguments:#}").len() * 2;
         let arguments = match arguments {
             _ if size > 2 * LARGEST_CALL => refuse!("the arguments are over {LARGEST_CALL} bytes; send less"),
@@ -64,9 +65,8 @@ impl Desk {
         let live = Live { github: &self.github, run: &self.run, promised: &ledger.facts };
         let (_, handler) = self.run.outputs.handler_of(&proposal.tool)?;
         let (envelope, own) = ledger.open(&self.run, handler, &proposal)?;
-        let (workspace, common) = (&*self.workspace, handler.common());
-        let mut collector =
-            Collector { workspace, live, common, envelope: &envelope, parts: Parts::new(), notes: Vec::new() };
+        let workspace = &*self.workspace;
+        let mut collector = Collector { workspace, live, envelope: &envelope, parts: Parts::new(), notes: Vec::new() };
         proposal.attachment = handler.attach(&own, &mut collector).await?;
         let Collector { parts, mut notes, .. } = collector;
 
@@ -141,6 +141,20 @@ impl Toolset for Desk {
     }
 
     fn also_answers(&self, name: &str) -> bool {
-        self.run.outputs.tool_named(name).is_some()
+        let is_enabled = || self.run.outputs.keys().contains(&name.replace('_', "-").as_str());
+        self.run.outputs.tool_named(name).is_some() || is_enabled()
     }
+}
+
+/// Each workflow has a tool of its own, but prompts also describe one tool that takes the workflow's name.
+fn unwrap_workflow_call(tool: &str, mut arguments: Json) -> (String, Json) {
+    let name = arguments["workflow_name"].as_str().filter(|_| matches!(tool, "dispatch_workflow" | "call_workflow"));
+    let (Some(name), Some(rest)) = (name.map(str::to_owned), arguments.as_object_mut()) else {
+        return (tool.to_owned(), arguments);
+    };
+    rest.shift_remove("workflow_name");
+    if let Some(Json::Object(inputs)) = rest.shift_remove("inputs") {
+        rest.extend(inputs);
+    }
+    (name, arguments)
 }

@@ -24,7 +24,7 @@ const IGNORED_ARGUMENTS: &[&str] = &["secrecy", "integrity"];
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Ledger {
     /// The id and the output's key of each.
-    entries: Vec<(String, &'static str)>,
+    entries: Vec<(String, String)>,
     pub(crate) names: BTreeMap<String, Named>,
     pub(crate) facts: Vec<Fact>,
 }
@@ -34,11 +34,13 @@ pub(crate) struct Ledger {
 pub(crate) enum Fact {
     Labels(Item, Vec<String>),
     IssueTitle(String),
-    /// A tool was called, for those that have a limit of their own.
-    Called(String),
-    /// Commits up to `tip` go to this branch, by the proposal with this id.
+    /// An artifact takes one of the job's upload steps.
+    Upload,
+    /// A reusable workflow has been chosen.
+    Call,
+    /// Commits up to `tip` go to a branch, by the proposal with this id. Its name on GitHub comes first.
     Branch {
-        name: String,
+        names: Vec<String>,
         tip: crate::change::Oid,
         proposal: String,
     },
@@ -58,7 +60,7 @@ pub(crate) struct Envelope {
 /// A proposal that the Policy allows.
 pub(crate) struct Checked<'a> {
     pub(crate) id: String,
-    pub(crate) key: &'static str,
+    pub(crate) key: &'a str,
     pub(crate) tool: String,
     pub(crate) handler: &'a dyn Handler,
     pub(crate) action: Box<dyn Action + 'a>,
@@ -76,11 +78,11 @@ impl Ledger {
     }
 
     pub(crate) fn count(&self, key: &str) -> usize {
-        self.entries.iter().filter(|(_, known)| *known == key).count()
+        self.entries.iter().filter(|(_, known)| known == key).count()
     }
 
     pub(crate) fn admit(&mut self, checked: &Checked<'_>) {
-        self.entries.push((checked.id.clone(), checked.key));
+        self.entries.push((checked.id.clone(), checked.key.to_owned()));
         self.facts.extend(checked.facts.iter().cloned());
         if let Some(name) = &checked.envelope.temporary_id {
             let (proposal, tool, repo) = (checked.id.clone(), checked.tool.clone(), checked.envelope.repo.clone());
@@ -162,9 +164,11 @@ impl Ledger {
             if given.len() > 1 {
                 refuse!("the call names more than one item; pass only `{argument}`");
             }
-            let item = self.aim(run, handler, given.first(), &mut envelope)?;
-            envelope.repo = item.repo.clone();
-            envelope.item = Some(item);
+            if !(spec.implied && given.is_empty() && handler.target() == Some(Target::Any)) {
+                let item = self.aim(run, handler, given.first(), &mut envelope)?;
+                envelope.repo = item.repo.clone();
+                envelope.item = Some(item);
+            }
         }
         Ok((envelope, arguments))
     }

@@ -2,7 +2,6 @@
 //!
 //! [`Outputs`] is the `safe-outputs` section. In the agent's job a [`Desk`] takes proposals and saves them as a
 //! [`Handover`]. Detection judges its [`Review`]. In the last job a [`Session`] checks them again and writes them.
-#![expect(dead_code, reason = "the outputs that change code are not registered yet")]
 
 mod attach;
 mod body;
@@ -21,6 +20,7 @@ mod permissions;
 mod references;
 mod registry;
 mod review;
+mod scaffold;
 mod section;
 mod settings;
 mod shared;
@@ -35,8 +35,11 @@ pub use crate::failure::Refusal;
 pub use crate::handover::{FOLDER, Handover, HandoverError};
 pub use crate::permissions::Reach;
 pub use crate::review::{Exhibit, Review, mask_text};
+pub use crate::scaffold::{AuthoredTool, Uploads};
 pub use crate::section::Outputs;
 pub use crate::settings::{JobSettings, Messages, Settings};
-pub use crate::write::{Applied, Cause, Clearance, Session};
+pub use crate::shared::inputs::{Input, InputKind};
+pub use crate::shared::workflows::{Callee, Callees};
+pub use crate::write::{Applied, Cause, Clearance, Expired, Session};
 
 pub type Policy = awl_policy::Policy<Outputs>;

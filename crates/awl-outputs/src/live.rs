@@ -87,7 +87,6 @@ pub(crate) struct Discussion {
     pub(crate) body: String,
     pub(crate) closed: bool,
     pub(crate) viewer_did_author: bool,
-    pub(crate) created_at: jiff::Timestamp,
     pub(crate) category: Category,
     pub(crate) labels: Option<Nodes<DiscussionLabel>>,
 }
@@ -223,6 +222,10 @@ pub(crate) fn pick<T: DeserializeOwned>(mut data: Json, pointer: &str, write: bo
 
 pub(crate) fn issue_route(item: &Item) -> awl_github::Route {
     route!("/repos/{repo}/issues/{number}", item.repo, item.number)
+}
+
+pub(crate) fn variables_of(repo: &awl_policy::Repository) -> Json {
+    json!({ "owner": repo.owner, "name": repo.name })
 }
 
 /// The variables that name an item in a query.

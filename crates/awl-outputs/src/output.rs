@@ -4,13 +4,14 @@ use std::fmt::Debug;
 
 use awl_policy::SubjectKind;
 use awl_syntax::config::Json;
-use awl_syntax::{Config, Fields, Node, Reader};
+use awl_syntax::{Config, Fields, Node, Reader, Setting};
 
 use crate::attach::{Attachment, Collector};
 use crate::check::Check;
 use crate::failure::{Failure, Refusal};
 use crate::live::Live;
 use crate::permissions::Needs;
+use crate::shared::opening::Lifetime;
 use crate::tool::ToolSpec;
 use crate::write::Writer;
 
@@ -52,6 +53,11 @@ pub(crate) trait Output: Fields + Clone + Debug + Default + Send + Sync + 'stati
         None
     }
 
+    /// How long what it opens stays open, if it expires.
+    fn lifetime(&self) -> Option<Setting<Lifetime>> {
+        None
+    }
+
     /// Fills in the defaults that depend on the whole workflow.
     fn complete(&mut self, _workflow: &str) {}
 
@@ -75,6 +81,11 @@ pub(crate) trait Output: Fields + Clone + Debug + Default + Send + Sync + 'stati
     fn preview(&self, write: &Self::Write) -> Preview;
 
     fn apply(&self, write: &Self::Write, writer: &Writer<'_>) -> impl Future<Output = Result<(), Failure>> + Send;
+
+    /// After a failure, saves whatever the run summary cannot hold.
+    fn keep(&self, _write: &Self::Write, _writer: &Writer<'_>) -> Result<(), Refusal> {
+        Ok(())
+    }
 }
 
 /// How an output takes part in what outputs share.
@@ -84,6 +95,8 @@ pub(crate) struct Spec {
     pub(crate) max: u32,
     pub(crate) aim: Aim,
     pub(crate) kinds: &'static [SubjectKind],
+    /// Its other arguments say which item is meant, so under `target: "*"` the agent need not.
+    pub(crate) implied: bool,
     /// It publishes a body, so it takes the footer keys.
     pub(crate) body: bool,
     /// It takes the `data` argument, where the workflow allows that.
@@ -131,6 +144,7 @@ impl Spec {
             max,
             aim: Aim::Elsewhere,
             kinds: &[],
+            implied: false,
             body: false,
             data: false,
             named: false,
@@ -153,6 +167,10 @@ impl Spec {
     /// Like [`on`](Self::on), with `target` defaulting to `"*"`.
     pub(crate) const fn on_any(self, kinds: &'static [SubjectKind], argument: &'static str) -> Self {
         Self { aim: Aim::Item { argument, any_by_default: true }, kinds, ..self }
+    }
+
+    pub(crate) const fn implied(self) -> Self {
+        Self { implied: true, ..self }
     }
 
     pub(crate) const fn with_body(self) -> Self {

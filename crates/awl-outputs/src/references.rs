@@ -8,6 +8,8 @@ use awl_syntax::config::Json;
 use awl_syntax::{Config, Node, Reader};
 use regex::Regex;
 
+use crate::failure::{Refusal, refuse};
+
 /// An issue, a pull request or a discussion.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Item {
@@ -115,6 +117,25 @@ pub(crate) fn temporary_id(text: &str) -> Option<String> {
     let name = id.strip_prefix("aw_")?;
     ((3..=12).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_'))
         .then_some(id)
+}
+
+pub(crate) fn node_id(argument: &str, id: &str) -> Result<String, Refusal> {
+    if !(1..=256).contains(&id.len())
+        || !id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-=+/".contains(&byte))
+    {
+        refuse!("`{argument}` is not an id");
+    }
+    Ok(id.to_owned())
+}
+
+/// A path below some folder, which cannot lead out of it.
+pub(crate) fn file_path(argument: &str, path: &str) -> Result<String, Refusal> {
+    let path = path.trim_start_matches("./");
+    let is_odd = path.len() > 1024 || path.contains(|c: char| c.is_control() || c == '\\' || c == ':');
+    if is_odd || path.split('/').any(|part| matches!(part, "" | "." | "..")) {
+        refuse!("`{argument}` must be a plain path from the top of the repository, with no `..`");
+    }
+    Ok(path.to_owned())
 }
 
 /// A word that could be a temporary id, with the repository or URL path before it. It is looser than a valid id, so

@@ -12,6 +12,7 @@ use crate::failure::{Refusal, listed};
 use crate::permissions::{Needs, Reach};
 use crate::registry::Enabled;
 use crate::settings::{JobSettings, Settings, without_refused};
+use crate::shared::workflows::tool_name;
 
 /// The secret that stands in for the job's token, if it is set.
 const DEFAULT_SECRET: &str = "GH_AW_GITHUB_TOKEN";
@@ -43,7 +44,16 @@ impl Config for Outputs {
 
     fn read(node: &Node, reader: &mut Reader<'_>) -> Option<Self> {
         no_effect(node, reader, "report-failed-jobs", "awl opens no issues about the author's own jobs");
-        Keys::read(&without_refused(node, reader), reader).map(Self)
+        let outputs = Keys::read(&without_refused(node, reader), reader).map(Self)?;
+        let mut names = std::collections::BTreeMap::new();
+        for (name, key, _) in outputs.tools() {
+            if let Some(other) = names.insert(name.clone(), key) {
+                reader
+                    .invalid(node.span, format_args!("would have two tools named `{name}`, from `{other}` and `{key}`"))
+                    .help("rename one");
+            }
+        }
+        Some(outputs)
     }
 
     fn write(&self) -> Node {
@@ -87,7 +97,11 @@ impl Outputs {
         for handler in self.0.enabled.each_mut() {
             handler.complete(workflow_id);
             let (wanted, basics) = (handler.spec().secrets, &mut handler.common_mut().basics);
-            if !wanted.is_empty() && basics.github_token.expose().is_none() && basics.github_app.is_none() {
+            if !wanted.is_empty()
+                && !has_account
+                && basics.github_token.expose().is_none()
+                && basics.github_app.is_none()
+            {
                 basics.github_token = secrets(wanted);
             }
         }
@@ -155,7 +169,7 @@ impl Outputs {
     }
 
     /// The keys of the outputs that are turned on.
-    pub fn keys(&self) -> Vec<&'static str> {
+    pub fn keys(&self) -> Vec<&str> {
         self.each().into_iter().map(|(key, _)| key).collect()
     }
 
@@ -197,26 +211,26 @@ impl Outputs {
 
 /// For the stages.
 impl Outputs {
-    pub(crate) fn each(&self) -> Vec<(&'static str, &dyn Handler)> {
+    pub(crate) fn each(&self) -> Vec<(&str, &dyn Handler)> {
         self.enabled.each()
     }
 
     /// Each tool's name, with its output.
-    pub(crate) fn tools(&self) -> impl Iterator<Item = (String, &'static str, &dyn Handler)> {
+    pub(crate) fn tools(&self) -> impl Iterator<Item = (String, &str, &dyn Handler)> {
         self.each().into_iter().filter(|(_, handler)| handler.max() > 0).flat_map(|(key, handler)| {
-            let names = handler.tool_names().unwrap_or_else(|| vec![key.replace('-', "_")]);
+            let names = handler.tool_names().unwrap_or_else(|| vec![tool_name(key)]);
             names.into_iter().map(move |name| (name, key, handler))
         })
     }
 
     /// The tool's own spelling of `name`. Prompts also write it with hyphens, and gh-aw has renamed two.
     pub(crate) fn tool_named(&self, name: &str) -> Option<String> {
-        let name = name.replace('-', "_");
+        let name = tool_name(name);
         let older = name.strip_prefix("report_").filter(|older| older.starts_with("missing_"));
         self.tools().map(|(known, ..)| known).find(|known| *known == name || Some(known.as_str()) == older)
     }
 
-    pub(crate) fn handler_of(&self, tool: &str) -> Result<(&'static str, &dyn Handler), Refusal> {
+    pub(crate) fn handler_of(&self, tool: &str) -> Result<(&str, &dyn Handler), Refusal> {
         let found = self.tools().find(|(name, ..)| name == tool).map(|(_, key, handler)| (key, handler));
         found.ok_or_else(|| {
             let tool: String = tool.chars().take(100).collect();

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 use std::{fmt, ops};
 
 use awl_policy::Repository;
-use awl_text::{References, RemovalKind, Sanitizer, close_open_blocks};
+use awl_text::{References, RemovalKind, Rules, Sanitizer, close_open_blocks};
 use regex::Regex;
 
 use crate::check::Run;
@@ -17,6 +17,21 @@ static QUOTED_CLOSING: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is fixed")
 });
 
+static CLOSING: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?i-u)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)[\s:*_~]+[<\[]?(?:https?://[\w.:-]+/)?([\w.-]+/[\w.-]+)?(?:#|/issues/|/pull/)\d";
+    Regex::new(pattern).expect("the pattern is fixed")
+});
+
+pub(crate) fn closes_any(text: &str) -> bool {
+    CLOSING.is_match(text)
+}
+
+/// Whether merging the text in `repo` would close an issue of another repository.
+pub(crate) fn closes_elsewhere(text: &str, repo: &Repository) -> bool {
+    let mut named = CLOSING.captures_iter(text).filter_map(|found| found.get(1));
+    named.any(|other| !other.as_str().eq_ignore_ascii_case(&repo.to_string()))
+}
+
 /// Sanitized text. Only the sanitizer makes one.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
 pub(crate) struct Text(String);
@@ -27,6 +42,8 @@ pub(crate) enum Form {
     Markdown,
     /// The body of a pull request, which may close issues of its own repository.
     Closing,
+    /// An argument for code of the author's. It may end up published, but nothing is put after it.
+    Input,
 }
 
 impl Text {
@@ -39,10 +56,20 @@ impl Text {
         rules.references = allowed.map(|allowed| References { current: repo.to_string(), allowed });
         let raw = if unquote { QUOTED_CLOSING.replace_all(raw, "$1$2") } else { raw.into() };
 
-        let sanitizer = Sanitizer::new(rules);
-        let clean = if form == Form::Line { sanitizer.title(&raw) } else { sanitizer.sanitize(&raw) };
+        let pass = |rules: Rules| {
+            let sanitizer = Sanitizer::new(rules);
+            if form == Form::Line { sanitizer.title(&raw) } else { sanitizer.sanitize(&raw) }
+        };
+        let mut clean = pass(rules.clone());
+        if rules.max_closing_keywords > 0 && closes_elsewhere(&clean, repo) {
+            clean = pass(Rules { max_closing_keywords: 0, ..rules });
+        }
         let removed = clean.removed().iter().filter(|removal| removal.kind != RemovalKind::Markup);
-        let text = if form == Form::Line { clean.trim().into() } else { close_open_blocks(&clean) };
+        let text = match form {
+            Form::Line => clean.trim().into(),
+            Form::Input => clean.as_str().into(),
+            Form::Markdown | Form::Closing => close_open_blocks(&clean),
+        };
         (Self(text.into_owned()), removed.map(ToString::to_string).collect())
     }
 

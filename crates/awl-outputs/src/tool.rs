@@ -34,7 +34,7 @@ impl ToolSpec {
     }
 
     pub(crate) fn say(&mut self, sentence: impl Into<String>) -> &mut Self {
-        self.sentences.push(sentence.into());
+        self.sentences.extend(Some(sentence.into()).filter(|sentence| !sentence.is_empty()));
         self
     }
 
@@ -91,6 +91,7 @@ impl ToolSpec {
             match handler.target() {
                 Some(Target::Triggering) => _ = self.say("Acts on the item that started this run."),
                 Some(Target::Number(number)) => _ = self.say(format!("Acts on #{number}.")),
+                _ if spec.implied => {}
                 _ => self.add(
                     argument,
                     json!({ "type": ["integer", "string"], "description": "Its number or temporary id." }),

@@ -3,20 +3,26 @@
 //! The agent's job hands over a base commit and git objects. All that is said of a change (its files, its size, its
 //! patch) is worked out from those objects, in memory, by whichever job needs it. Git runs only in the sandbox.
 
+mod capture;
 mod objects;
 mod patch;
 mod paths;
+mod publish;
 mod risks;
+mod rules;
 mod trees;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::capture::Destination;
 use self::objects::Author;
 pub(crate) use self::objects::{Kind, Oid, Store};
 pub(crate) use self::patch::{FileDiff, readable};
 pub(crate) use self::paths::Paths;
+pub(crate) use self::publish::{Published, Remote};
+pub(crate) use self::rules::{Allowed, CodeRules, IfNoChanges, ProtectedFiles, Protection, some_of};
 pub(crate) use self::trees::{Edit, Entry, Mode};
 
 const MOST_COMMITS: usize = 100;
@@ -134,20 +140,6 @@ impl Change {
             }
         }
         Ok(Self { base: claim.base, base_tree, commits, store })
-    }
-
-    /// A change that adds `files` to a tree.
-    pub(crate) fn adding(
-        base: Oid,
-        base_tree: Oid,
-        mut store: Store,
-        message: &str,
-        edits: Vec<Edit>,
-    ) -> Result<Self, Flaw> {
-        let tree = store.apply(base_tree, &edits)?;
-        let author = Author { name: "awl".into(), email: "awl@invalid".into(), date: jiff::Timestamp::now() };
-        let commit = Commit { message: message.into(), author, merges: None, own: edits.clone(), edits, tree };
-        Ok(Self { base, base_tree, commits: vec![commit], store })
     }
 
     /// The contents that must be handed over. What a deleted or merely moved file held is not among them.

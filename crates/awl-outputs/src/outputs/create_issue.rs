@@ -100,6 +100,10 @@ impl Output for CreateIssue {
         }
     }
 
+    fn lifetime(&self) -> Option<Setting<Lifetime>> {
+        self.opening.expires.clone()
+    }
+
     fn describe(&self, tool: &mut ToolSpec) {
         self.opening.describe(tool.say("Open an issue."));
         tool.say_list("Allowed fields", &self.allowed_fields);
@@ -171,10 +175,10 @@ impl Output for CreateIssue {
             let list = || route!("/repos/{repo}/issues/{number}/dependencies/blocked_by", repo, issue.number);
             writer.link(list, "issue_id", writer.live().issue(blocker).await?.id).await?;
         }
-        if *self.close_older_issues {
-            self.close_older(repo, &issue, writer).await?;
+        if *self.close_older_issues && writer.session.caution.is_none() {
+            self.opening.close_older(repo, issue.number, false, writer).await?;
         }
-        if self.assignees.iter().any(|login| is_copilot(login)) {
+        if self.assignees.iter().any(|login| is_copilot(login)) && writer.session.caution.is_none() {
             let item = writer.run().item(repo, issue.number);
             match self.agent_token.expose() {
                 Some(token) => {
@@ -259,24 +263,6 @@ impl CreateIssue {
         let has_room = |parent: &Issue| parent.sub_issues_summary["total"].as_u64().unwrap_or(0) < GROUP_SIZE;
         let parent = writer.gathering_issue(repo, &workflow.id, has_room, parent).await?;
         writer.link_sub_issue(&writer.run().item(repo, parent.number), issue).await
-    }
-
-    async fn close_older(&self, repo: &Repository, newer: &Issue, writer: &Writer<'_>) -> Result<(), Failure> {
-        let mut open = writer.open_issues(repo).await?;
-        open.retain(|issue| issue.pull_request.is_none() && issue.number < newer.number);
-        for older in self.opening.older(open, writer) {
-            let item = writer.run().item(repo, older.number);
-            writer.remark(&Place::Issue(&item), "replaced", &format!("Replaced by #{}.", newer.number)).await?;
-            writer
-                .edit_issue(
-                    &item,
-                    |issue| !issue.is_open(),
-                    &json!({ "state": "closed", "state_reason": "not_planned" }),
-                )
-                .await?;
-            writer.note(format!("closed the older {item}"));
-        }
-        Ok(())
     }
 }
 

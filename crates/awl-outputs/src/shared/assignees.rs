@@ -3,8 +3,8 @@
 use awl_github::route;
 use serde_json::{Value as Json, json};
 
-use crate::common::same_name;
-use crate::failure::{Failure, listed, refuse};
+use crate::common::{Choices, same_name};
+use crate::failure::{Failure, Refusal, listed, refuse};
 use crate::live::{Issue, graphql};
 use crate::references::Item;
 use crate::write::Writer;
@@ -18,7 +18,35 @@ pub(crate) fn is_copilot(login: &str) -> bool {
     [COPILOT, COPILOT_LOGIN, "copilot-swe-agent"].iter().any(|name| same_name(name, login.trim_start_matches('@')))
 }
 
+/// The people that a call names.
+#[derive(awl_syntax::Config)]
+pub(crate) struct People {
+    /// Their logins.
+    assignees: Vec<String>,
+    #[config(hidden)]
+    assignee: Option<String>,
+}
+
+impl People {
+    pub(crate) fn check(&self, choices: &Choices) -> Result<Vec<String>, Refusal> {
+        let logins: Vec<String> =
+            self.assignees.iter().chain(&self.assignee).map(|login| login.trim_start_matches('@').to_owned()).collect();
+        if !(1..=10).contains(&logins.len()) {
+            refuse!("`assignees` must hold from 1 to 10 logins");
+        }
+        choices.admit_all("user", &logins)
+    }
+}
+
 impl Writer<'_> {
+    pub(crate) async fn unassign(&self, item: &Item, logins: &[String]) -> Result<(), Failure> {
+        let holds = || async {
+            self.live().issue(item).await.map(|issue| !logins.iter().any(|login| issue.has_assignee(login)))
+        };
+        let remove = || self.github().delete(route!("/repos/{repo}/issues/{number}/assignees", item.repo, item.number));
+        self.converge(holds, || remove().body(&json!({ "assignees": logins }))).await
+    }
+
     /// `assignees` are logins, or objects with a `login`. GitHub passes over one who lacks access without a word.
     pub(crate) async fn assign(&self, item: &Item, assignees: &[Json]) -> Result<(), Failure> {
         let login = |assignee: &Json| assignee.as_str().or(assignee["login"].as_str()).unwrap_or_default().to_owned();
@@ -40,7 +68,7 @@ impl Writer<'_> {
         if issue.assignees().any(is_copilot) {
             return Ok(());
         }
-        let names = json!({ "owner": item.repo.owner, "name": item.repo.name });
+        let names = crate::live::variables_of(&item.repo);
         let actors: Vec<Json> =
             self.live().query(graphql!("assignable_actors"), names, "/repository/suggestedActors/nodes").await?;
         let Some(agent) = actors.iter().find(|actor| actor["login"].as_str().is_some_and(is_copilot)) else {

@@ -75,6 +75,16 @@ impl Intent {
         object
     }
 
+    /// As the fields of a mutation's input, unless there are none. Mutations differ in their name for `suggest`.
+    pub(crate) fn for_graphql(&self, suggest: &str) -> Option<Json> {
+        let field = |(key, value): (&String, &Json)| match key.as_str() {
+            "suggest" => (suggest.to_owned(), value.clone()),
+            "confidence" => (key.clone(), value.as_str().unwrap_or_default().to_uppercase().into()),
+            _ => (key.clone(), value.clone()),
+        };
+        (!self.0.is_empty()).then(|| self.0.iter().map(field).collect())
+    }
+
     pub(crate) fn is_suggestion(&self) -> bool {
         self.0.contains_key("suggest")
     }

@@ -2,17 +2,18 @@
 
 use std::str::FromStr;
 
+use awl_policy::Repository;
 use awl_syntax::config::Json;
 use awl_syntax::{Config, Node, Reader, Setting};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::check::Check;
 use crate::common::{Names, admit, distinct};
-use crate::failure::{Refusal, refuse};
+use crate::failure::{Failure, Refusal, refuse};
 use crate::shared::labels::admit_length;
 use crate::tool::ToolSpec;
 use crate::write::markers::{self, marker};
-use crate::write::{Marked, Writer};
+use crate::write::{Marked, Place, Writer};
 
 /// The most older items that one write closes.
 const MOST_CLOSED: usize = 10;
@@ -82,6 +83,25 @@ impl Opening {
             key => markers::has(body, markers::CLOSE_KEY, key),
         };
         same_source && item.keys().first().is_none_or(|key| key.output == writer.key.output)
+    }
+
+    /// Closes the issues, or the pull requests, that the one numbered `newer` replaces.
+    pub(crate) async fn close_older(
+        &self,
+        repo: &Repository,
+        newer: u64,
+        pulls: bool,
+        writer: &Writer<'_>,
+    ) -> Result<(), Failure> {
+        let mut open = writer.open_issues(repo).await?;
+        open.retain(|issue| issue.pull_request.is_some() == pulls && issue.number < newer);
+        for older in self.older(open, writer) {
+            let item = writer.run().item(repo, older.number);
+            writer.remark(&Place::Issue(&item), "replaced", &format!("Replaced by #{newer}.")).await?;
+            writer.close_unplanned(&item, pulls).await?;
+            writer.note(format!("closed the older {item}"));
+        }
+        Ok(())
     }
 
     /// The siblings from other runs, which `items` lists newest first.

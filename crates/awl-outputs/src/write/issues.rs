@@ -72,6 +72,19 @@ impl Writer<'_> {
         self.converge(look, || self.github().patch(issue_route(item)).body(changes)).await
     }
 
+    /// Closes a pull request, or an issue as not planned.
+    pub(crate) async fn close_unplanned(&self, item: &Item, is_pull: bool) -> Result<(), Failure> {
+        let is_closed = || async { Ok(!self.live().issue(item).await?.is_open()) };
+        let close = || match is_pull {
+            true => self.github().patch(crate::shared::pulls::pull_route(item)).body(&json!({ "state": "closed" })),
+            false => self
+                .github()
+                .patch(issue_route(item))
+                .body(&json!({ "state": "closed", "state_reason": "not_planned" })),
+        };
+        self.converge(is_closed, close).await
+    }
+
     /// `labels` are names, or objects with a `name`.
     pub(crate) async fn add_labels(&self, item: &Item, labels: &[Json]) -> Result<(), Failure> {
         let holds = || async {
@@ -82,6 +95,14 @@ impl Writer<'_> {
         };
         let add = || self.github().post(route!("/repos/{repo}/issues/{number}/labels", item.repo, item.number));
         self.converge(holds, || add().body(&json!({ "labels": labels }))).await
+    }
+
+    pub(crate) async fn remove_label(&self, item: &Item, label: &str) -> Result<(), Failure> {
+        let is_gone = || async { Ok(!self.live().issue(item).await?.has_label(label)) };
+        let remove = || {
+            self.github().delete(route!("/repos/{repo}/issues/{number}/labels/{name}", item.repo, item.number, label))
+        };
+        self.converge(is_gone, remove).await
     }
 
     pub(crate) async fn link_sub_issue(&self, parent: &Item, child: &Issue) -> Result<(), Failure> {

@@ -20,11 +20,24 @@ fn plain(value: &str) -> String {
     value.trim().replace(['<', '>', '\r', '\n'], "_")
 }
 
-/// The value of a marker. Only the comments that end the text count: an agent can quote one in a block of code.
+/// A text, and the markers that end it. Only those count: an agent can quote one in a block of code.
+pub(crate) fn split(body: &str) -> (&str, Vec<&str>) {
+    let (mut text, mut markers) = (body.trim_end(), Vec::new());
+    loop {
+        let (before, line) = text.rsplit_once('\n').unwrap_or(("", text));
+        if !(line.starts_with("<!-- ") && line.ends_with(" -->") && line.contains(": ")) {
+            markers.reverse();
+            return (text, markers);
+        }
+        markers.push(line);
+        text = before.trim_end();
+    }
+}
+
 pub(crate) fn value<'a>(body: &'a str, name: &str) -> Option<&'a str> {
-    let lines = body.lines().rev().map(str::trim).filter(|line| !line.is_empty());
-    let mut markers = lines.map_while(|line| line.strip_prefix("<!-- ")?.strip_suffix(" -->"));
-    markers.find_map(|marker| marker.strip_prefix(name)?.strip_prefix(": "))
+    let mut markers = split(body).1.into_iter().rev();
+    markers
+        .find_map(|marker| marker.strip_prefix("<!-- ")?.strip_prefix(name)?.strip_prefix(": ")?.strip_suffix(" -->"))
 }
 
 pub(crate) fn has(body: &str, name: &str, wanted: &str) -> bool {

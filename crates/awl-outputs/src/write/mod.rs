@@ -2,6 +2,7 @@
 
 mod comments;
 mod conclusion;
+mod expiry;
 mod issues;
 pub(crate) mod markers;
 mod session;
@@ -12,9 +13,11 @@ use std::collections::BTreeMap;
 use awl_policy::Permissions;
 use awl_record::events::outputs::{OutputsEvent, Receipt, Status};
 
-pub(crate) use self::comments::Place;
+pub(crate) use self::comments::{Comment, Place};
 pub use self::conclusion::Cause;
+pub use self::expiry::Expired;
 use self::markers::WriteKey;
+pub(crate) use self::session::Account;
 pub use self::session::Session;
 use self::writer::Log;
 pub(crate) use self::writer::{Marked, Writer, send};
@@ -42,7 +45,7 @@ pub struct Applied {
     /// Outputs for the job.
     pub outputs: BTreeMap<String, String>,
     /// Keys of outputs that are `required` and were not proposed.
-    pub missing: Vec<&'static str>,
+    pub missing: Vec<String>,
 }
 
 impl Applied {
@@ -78,7 +81,7 @@ impl Session<'_> {
             all.push(checked);
         }
         let required = run.outputs.each().into_iter().filter(|(_, handler)| *handler.common().basics.required);
-        let missing = required.map(|(key, _)| key).filter(|key| ledger.count(key) == 0).collect();
+        let missing = required.map(|(key, _)| key).filter(|key| ledger.count(key) == 0).map(str::to_owned).collect();
         let mut applied = Applied { missing, ..Applied::default() };
 
         let (mut ledger, mut held) = (Ledger::default(), Vec::<Checked<'_>>::new());
@@ -164,7 +167,11 @@ impl Session<'_> {
                     only_looking = Some(refusal);
                     passed.push(*member);
                 }
-                Err(failure) => self.settle(member, status_of(&failure), &Log::noting(failure.to_string()), applied),
+                Err(failure) => {
+                    let writer = Writer::new(self, &account, WriteKey::new(self.run, member.key, &member.id));
+                    let (status, log) = writer.finish(member, Err(failure));
+                    self.settle(member, status, &log, applied);
+                }
             }
         }
         let Some(lead) = passed.first() else { return };
@@ -178,15 +185,7 @@ impl Session<'_> {
         };
         let writer = Writer { max, members: &passed, only_looking, ..Writer::new(self, &account, key) };
         let result = lead.action.apply(&writer).await;
-        let mut log = writer.log.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner);
-        let status = match result {
-            Ok(()) if log.wrote => Status::Applied,
-            Ok(()) => Status::InPlace,
-            Err(failure) => {
-                log.notes.push(failure.to_string());
-                status_of(&failure)
-            }
-        };
+        let (status, log) = writer.finish(lead, result);
         for member in passed {
             if let Some(named) = member.envelope.temporary_id.as_ref().and_then(|id| ledger.names.get_mut(id)) {
                 named.made.clone_from(&log.made);
@@ -218,10 +217,6 @@ impl Session<'_> {
         self.recorder.emit(OutputsEvent::Receipt(receipt.clone()));
         applied.receipts.push(receipt);
     }
-}
-
-fn status_of(failure: &Failure) -> Status {
-    if matches!(failure, Failure::Skipped(_)) { Status::Skipped } else { Status::Failed }
 }
 
 impl Log {

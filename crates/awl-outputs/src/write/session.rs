@@ -34,7 +34,7 @@ pub struct Session<'a> {
     /// In warn mode, what to say at the top of each text.
     pub(crate) caution: Option<String>,
     /// With the job's own token.
-    job: Arc<Account>,
+    pub(super) job: Arc<Account>,
     started: Timestamp,
     since: OnceCell<Timestamp>,
     may_have_written: OnceCell<bool>,

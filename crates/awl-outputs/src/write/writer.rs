@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use awl_github::{Client, Request};
+use awl_record::events::outputs::Status;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
@@ -80,6 +81,24 @@ impl<'a> Writer<'a> {
         self.log.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Ends the write. Work that it did not publish is kept.
+    pub(super) fn finish(self, checked: &Checked<'_>, result: Result<(), Failure>) -> (Status, Log) {
+        let status = match &result {
+            Ok(()) if self.log().wrote => Status::Applied,
+            Ok(()) => Status::InPlace,
+            Err(Failure::Skipped(_)) => Status::Skipped,
+            Err(_) => Status::Failed,
+        };
+        self.log().notes.splice(..0, result.err().map(|failure| failure.to_string()));
+        let is_published = self.log().made.is_some();
+        if let (Status::Failed, false) = (status, is_published)
+            && let Err(refusal) = checked.action.keep(&self)
+        {
+            self.note(refusal.0);
+        }
+        (status, self.log.into_inner().unwrap_or_else(PoisonError::into_inner))
+    }
+
     /// Records what the write made or changed, for its receipt and its temporary id.
     pub(crate) fn made(&self, number: impl Into<Option<u64>>, url: &str) {
         self.made_node(Made { number: number.into(), url: url.to_owned(), node_id: None });
@@ -90,7 +109,10 @@ impl<'a> Writer<'a> {
     }
 
     pub(crate) fn note(&self, note: impl Into<String>) {
-        self.log().notes.push(note.into());
+        let (note, mut log) = (note.into(), self.log());
+        if !log.notes.contains(&note) {
+            log.notes.push(note);
+        }
     }
 
     /// Sets an output of the job, unless an earlier write has.

@@ -1,0 +1,61 @@
+//! `jobs`, `scripts` and `actions`: tools of the author's own. awl checks each call, and the author's code carries it
+//! out once the call has been cleared.
+
+use awl_syntax::{Map, Node};
+
+use super::prelude::*;
+use crate::shared::inputs::{self, Input};
+
+/// `MAX` is the default of `max`.
+#[derive(Clone, Debug, Config)]
+pub(crate) struct Authored<const MAX: u32> {
+    /// What the agent is told the tool does.
+    description: String,
+    /// The tool's arguments.
+    pub(crate) inputs: Map<Input>,
+    /// What the agent is told after a call.
+    output: String,
+    /// The job, script or action itself, which the compiler takes.
+    #[config(rest)]
+    pub(crate) code: Map<Node>,
+}
+
+pub(crate) type Job = Authored<{ u32::MAX }>;
+pub(crate) type Action = Authored<1>;
+
+pub(crate) struct Write {
+    tool: String,
+    inputs: Map<Json>,
+}
+
+impl<const MAX: u32> Output for Authored<MAX> {
+    const SPEC: Spec = Spec::new(MAX);
+    type Arguments = Map<Json>;
+    type Write = Write;
+
+    fn describe(&self, tool: &mut ToolSpec) {
+        inputs::describe(&self.inputs, tool.say(&self.description));
+    }
+
+    fn permissions(&self, _: &mut Needs<'_>) {}
+
+    fn check(&self, arguments: Map<Json>, check: &mut Check<'_>) -> Result<Write, Refusal> {
+        if !self.output.is_empty() {
+            check.note(self.output.trim_end_matches('.'));
+        }
+        Ok(Write { tool: check.tool().to_owned(), inputs: inputs::check(&self.inputs, arguments, check)? })
+    }
+
+    fn preview(&self, write: &Write) -> Preview {
+        Preview::new(format!("pass a call to the workflow's own `{}`", write.tool)).with(inputs::shown(&write.inputs))
+    }
+
+    async fn apply(&self, write: &Write, writer: &Writer<'_>) -> Result<(), Failure> {
+        writer.output(format!("called_{}", write.tool), true);
+        if MAX == 1 {
+            writer.output(format!("action_{}_payload", write.tool), json!(write.inputs));
+        }
+        writer.delegated();
+        Ok(())
+    }
+}

@@ -1,0 +1,139 @@
+//! `update-issue`: changes an issue.
+
+use super::prelude::*;
+use crate::shared::editing::{Field, Operation, Revision, changed};
+
+#[derive(Clone, Debug, Config)]
+pub(crate) struct UpdateIssue {
+    /// Allow opening and closing. If none of these three keys is given, every field may change.
+    status: Field,
+    /// Allow a new title.
+    title: Field,
+    /// `false` rules out changes to the body.
+    body: Field,
+}
+
+#[derive(Config)]
+#[config(snake_case)]
+pub(crate) struct Arguments {
+    title: Option<String>,
+    /// Markdown.
+    body: Option<String>,
+    /// What to do with `body`; by default `append`. `replace-island` replaces only what this workflow added before.
+    operation: Option<Operation>,
+    status: Option<State>,
+    /// Replaces all of its labels.
+    labels: Option<Vec<String>>,
+    /// Replaces all of its assignees.
+    assignees: Option<Vec<String>>,
+    milestone: Option<u64>,
+}
+
+pub(crate) struct Write {
+    item: Item,
+    /// Every change but the body.
+    changes: Json,
+    revision: Option<Revision>,
+    changed: String,
+}
+
+impl Output for UpdateIssue {
+    const SPEC: Spec = Spec::new(1).on(ISSUE, "issue_number").with_body().reviewable();
+    type Arguments = Arguments;
+    type Write = Write;
+
+    fn describe(&self, tool: &mut ToolSpec) {
+        let is_open = [&self.status, &self.title, &self.body].iter().all(|field| field.is_none());
+        let allows = |field: &Field| field.map_or(is_open, |field| field.is_on());
+        let body = self.body.is_none_or(|field| field.is_on());
+        tool.say("Change an issue.").allow("status", allows(&self.status)).allow("title", allows(&self.title));
+        tool.allow("body", body).allow("operation", body);
+        tool.allow("labels", is_open).allow("assignees", is_open).allow("milestone", is_open);
+    }
+
+    fn permissions(&self, needs: &mut Needs<'_>) {
+        needs.write(Scope::Issues);
+    }
+
+    fn check(&self, arguments: Arguments, check: &mut Check<'_>) -> Result<Write, Refusal> {
+        let Arguments { title, body, operation, status, labels, assignees, milestone } = arguments;
+        let names = |noun: &str, names: Option<Vec<String>>| {
+            names
+                .map(|names| names.iter().map(|name| admit(&[], noun, name)).collect::<Result<Vec<_>, _>>())
+                .transpose()
+        };
+        // A title that lost the prefix would take the issue out of this workflow's reach.
+        let prefix = &check.common().items.required_title_prefix;
+        let mut changes = json!({
+            "title": title.map(|title| check.title("title", prefix, &title)).transpose()?,
+            "state": status.map(|status| awl_syntax::Word::word(&status)),
+            "labels": names("label", labels)?,
+            "assignees": names("user", assignees)?,
+            "milestone": milestone,
+        });
+        changes.as_object_mut().into_iter().for_each(|changes| changes.retain(|_, value| !value.is_null()));
+        let operation = operation.unwrap_or(Operation::Append);
+        let revision = check.optional_body("body", body.as_deref())?.map(|body| Revision { operation, body });
+        let fields =
+            ["title", "state", "labels", "assignees", "milestone"].map(|field| (field, changes.get(field).is_some()));
+        let changed = changed(&[&fields[..], &[("body", revision.is_some())]].concat())?;
+        Ok(Write { item: check.item()?, changes, revision, changed })
+    }
+
+    async fn verify(&self, write: &Write, live: &Live<'_>) -> Result<(), Failure> {
+        match write.revision.as_ref().filter(|_| write.item.exists()) {
+            Some(revision) => Ok(revision.admit(live.issue(&write.item).await?.marked_text())?),
+            None => Ok(()),
+        }
+    }
+
+    fn preview(&self, write: &Write) -> Preview {
+        Preview::new(format!("change the {} of {}", write.changed, write.item))
+            .with(write.revision.as_ref().map(|revision| &revision.body))
+    }
+
+    async fn apply(&self, write: &Write, writer: &Writer<'_>) -> Result<(), Failure> {
+        let (item, mut changes) = (&write.item, write.changes.clone());
+        writer.changed(item);
+        if writer.session.caution.is_some()
+            && ["state", "labels", "assignees", "milestone"].iter().any(|field| changes.get(field).is_some())
+        {
+            refuse!("after a warning from detection, only the title and the body of an issue may change");
+        }
+        let Some(revision) = &write.revision else {
+            return writer.edit_issue(item, |issue| is_so(issue, &changes), &changes).await;
+        };
+        let look = || async { Ok(vec![writer.live().issue(item).await?]) };
+        if writer.recall(&writer.key, look).await?.is_none() {
+            changes["body"] = revision.of(writer.live().issue(item).await?.marked_text(), writer)?.into();
+            writer
+                .create_new(&writer.key, look, || {
+                    send(writer.github().patch(crate::live::issue_route(item)).body(&changes))
+                })
+                .await?;
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy, Config)]
+enum State {
+    Open,
+    Closed,
+}
+
+fn is_so(issue: &Issue, changes: &Json) -> bool {
+    let are = |key: &str, count: usize, has: &dyn Fn(&str) -> bool| {
+        changes[key]
+            .as_array()
+            .is_none_or(|names| names.len() == count && names.iter().filter_map(Json::as_str).all(has))
+    };
+    let plain = [
+        ("title", json!(issue.title)),
+        ("state", json!(issue.state)),
+        ("milestone", issue.milestone["number"].clone()),
+    ];
+    plain.iter().all(|(key, value)| changes.get(key).is_none_or(|wanted| wanted == value))
+        && are("labels", issue.labels.len(), &|name| issue.has_label(name))
+        && are("assignees", issue.assignees().count(), &|name| issue.has_assignee(name))
+}
