@@ -12,7 +12,7 @@ use crate::site::Site;
 /// What the `github` context is made from.
 pub(crate) struct Occasion<'a> {
     pub(crate) workflow: &'a Workflow,
-    pub(crate) site: &'a Site,
+    pub(crate) site: &'a Site<'a>,
     pub(crate) folders: &'a Folders,
     pub(crate) delivery: &'a Delivery,
     /// The commit that holds the workflow's sources.

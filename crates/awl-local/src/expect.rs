@@ -1,7 +1,7 @@
 //! A scenario's `expect`, and how a report is held against it.
 
 use awl_record::Outcome;
-use awl_syntax::{Config, Node, OneOrMany, Reader};
+use awl_syntax::{Config, Map, Node, OneOrMany, Reader};
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
@@ -19,6 +19,8 @@ pub struct Expect {
     pub writes: Option<Vec<Pattern>>,
     /// Every tool call, in order, by `tool`, `arguments`, `ok` and `output`.
     pub turns: Option<Vec<Pattern>>,
+    /// By branch and path, what files hold after the run; null for one that must not exist.
+    pub files: Option<Map<Map<Json>>>,
     /// The text that the agent was given.
     pub prompt: Option<Words>,
     pub hosts: Option<ExpectedHosts>,
@@ -67,10 +69,23 @@ pub struct Mismatch {
     pub found: String,
 }
 
+/// The key, and a diff from what was expected to what was found.
+impl std::fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let diff = diffy::DiffOptions::new()
+            .set_context_len(usize::MAX / 4)
+            .create_patch(&self.expected, &self.found)
+            .to_string();
+        write!(f, "expect.{} does not hold (- expected, + found)", self.key)?;
+        diff.lines().skip(3).try_for_each(|line| write!(f, "\n{line}"))
+    }
+}
+
 impl Expect {
     pub fn check(&self, report: &Report) -> Vec<Mismatch> {
         let (expected, found) = (self.write(), self.corrected(report).write());
-        let keys = ["outcome", "reason", "outputs", "writes", "turns", "prompt", "hosts", "credits"].into_iter();
+        let keys =
+            ["outcome", "reason", "outputs", "writes", "turns", "files", "prompt", "hosts", "credits"].into_iter();
         let text = |tree: &Node, key| tree.get(key).map(awl_syntax::emit).unwrap_or_default();
         let differing = keys.filter(|key| expected.get(key) != found.get(key));
         differing.map(|key| Mismatch { key, expected: text(&expected, key), found: text(&found, key) }).collect()
@@ -104,6 +119,10 @@ impl Expect {
                 let turns = list(json!(report.turns)).into_iter().enumerate();
                 turns.map(|(index, turn)| Pattern(fit(&patterns.get(index).unwrap_or(&unnamed).0, &turn))).collect()
             }),
+            files: self
+                .files
+                .as_ref()
+                .map(|files| Config::from_json(&fit(&json!(files), &report.files)).unwrap_or_default()),
             prompt: self.prompt.as_ref().map(|words| words.sorted_for(&report.prompt)),
             hosts: self.hosts.as_ref().map(|expected| ExpectedHosts {
                 allowed: hosts(&expected.allowed, &report.hosts.allowed),

@@ -4,13 +4,20 @@
 //! a real job. A scenario supplies GitHub, the event and the model's turns.
 
 mod contexts;
+mod event;
 mod expect;
+mod gallery;
 mod git;
+mod junit;
+mod live;
+mod recording;
+mod relay;
 mod report;
 mod runner;
 mod scenario;
 mod site;
 mod snapshot;
+mod suite;
 mod trial;
 mod workflow;
 
@@ -22,10 +29,15 @@ pub use awl_run::CancellationToken;
 use awl_syntax::{Diagnostics, Sources};
 
 pub use crate::expect::{Expect, Mismatch};
+pub use crate::gallery::{Example, STARTER, check_compiles};
+pub use crate::junit::junit;
+pub use crate::live::Live;
+pub use crate::recording::Recording;
 pub use crate::report::{Hosts, Report, ToolTurn};
 pub use crate::runner::{JobReport, Verdict};
 pub use crate::scenario::{Scenario, ScenarioFile};
 pub use crate::snapshot::Snapshot;
+pub use crate::suite::{Checked, Suite, TESTS_FOLDER, Tested, find_scenarios};
 pub use crate::trial::{Settings, Trial};
 pub use crate::workflow::{Location, Workflow};
 
@@ -39,6 +51,7 @@ pub enum Progress<'a> {
     StepOutput(&'a str),
     /// A step that needs a real runner.
     StepSkipped(&'a str),
+    Warning(&'a str),
     Event(Stage, &'a awl_record::Event),
 }
 

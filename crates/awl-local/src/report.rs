@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use awl_outputs::Outputs;
 use awl_record::events::egress::EgressEvent;
 use awl_record::events::engine::EngineEvent;
 use awl_record::events::outputs::{OutputsEvent, Receipt, Status};
@@ -11,7 +12,7 @@ use awl_twin::Write;
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use crate::{JobReport, Verdict};
+use crate::{JobReport, Verdict, recording};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {
@@ -29,6 +30,8 @@ pub struct Report {
     pub receipts: Vec<Receipt>,
     /// Each changing request that GitHub accepted.
     pub writes: Vec<Write>,
+    /// The changes to code that were proposed, as diffs.
+    pub patches: Vec<String>,
     pub hosts: Hosts,
     /// Spent over all stages.
     pub credits: f64,
@@ -36,6 +39,9 @@ pub struct Report {
     pub jobs: Vec<JobReport>,
     /// The folder that holds the run record.
     pub record: Option<PathBuf>,
+    /// What `expect.files` asks about, as the run left it.
+    #[serde(skip)]
+    pub(crate) files: Json,
 }
 
 /// One call of a tool, and the text that the model got back.
@@ -56,8 +62,12 @@ pub struct Hosts {
 }
 
 impl Report {
-    /// A run that has not got anywhere.
-    pub fn new(workflow: &str, scripted: bool) -> Self {
+    /// A run that could not start.
+    pub fn failed(workflow: &str, reason: String) -> Self {
+        Self { reason, ..Self::new(workflow, false) }
+    }
+
+    pub(crate) fn new(workflow: &str, scripted: bool) -> Self {
         Self {
             workflow: workflow.to_owned(),
             outcome: Outcome::Failed,
@@ -73,6 +83,8 @@ impl Report {
             tokens: 0,
             jobs: Vec::new(),
             record: None,
+            patches: Vec::new(),
+            files: Json::Null,
         }
     }
 
@@ -81,7 +93,8 @@ impl Report {
     }
 
     /// Fills in what the stages recorded, and settles the outcome.
-    pub(crate) fn read_record(&mut self, folder: &Path) -> Result<(), ReadError> {
+    pub(crate) fn read_record(&mut self, folder: &Path, outputs: &Outputs) -> Result<(), ReadError> {
+        self.patches = recording::patches(folder, outputs);
         let record = match Record::open(folder) {
             Err(ReadError::Absent(_)) => None,
             record => Some(record?),

@@ -3,12 +3,14 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use awl_compile::files::Disk;
+use awl_syntax::edit::Change;
 use awl_syntax::{Config, Diagnostics, Map, Node, Reader, Sources, Span, Spanned};
 use awl_twin::{Detector, Event, Turn, World};
 use serde_json::Value as Json;
 
 use crate::Error;
-use crate::expect::Expect;
+use crate::expect::{Expect, Mismatch};
 
 /// The version of the scenario format.
 const VERSION: u32 = 1;
@@ -36,6 +38,8 @@ pub struct Scenario {
     pub steps: Map<Map<String>>,
     /// The model's turns. Leave it out to use a real model.
     pub agent: Option<Vec<Turn>>,
+    /// A diff that is committed in the workspace as the agent starts, as if it had made that commit.
+    pub patch: Option<String>,
     /// The detection model's answer.
     pub detector: Detector,
     /// By tool name, what the model answers when awl asks it anything else, such as an eval.
@@ -62,6 +66,18 @@ fn known_version(scenario: &Scenario, node: &Node, reader: &mut Reader<'_>) {
     }
 }
 
+impl Scenario {
+    pub(crate) fn all_secrets(&mut self) -> impl Iterator<Item = &mut String> {
+        let world = &mut self.github;
+        self.secrets.values_mut().chain(world.home.secrets.values_mut()).chain(world.organization_secrets.values_mut())
+    }
+
+    /// As a file.
+    pub fn to_yaml(&self) -> String {
+        format!("version: {VERSION}\n{}", awl_syntax::emit(&self.write()))
+    }
+}
+
 pub struct ScenarioFile {
     pub path: PathBuf,
     pub scenario: Scenario,
@@ -71,6 +87,11 @@ pub struct ScenarioFile {
 }
 
 impl ScenarioFile {
+    /// A scenario that was made, not read. Its paths start from the current folder.
+    pub fn unsaved(scenario: Scenario) -> Self {
+        Self { path: PathBuf::new(), scenario, sources: Sources::default(), tree: Node::null() }
+    }
+
     pub fn read(path: &Path) -> Result<Self, Error> {
         let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
         let source = sources.add(path.display().to_string(), &read_text(path)?);
@@ -98,11 +119,33 @@ impl ScenarioFile {
     }
 
     /// An error at a key of the file.
-    pub(crate) fn mistake(&self, key: &str, message: impl ToString) -> Error {
+    pub(crate) fn mistake(&self, key: &str, message: impl ToString, remedy: &str) -> Error {
         let span = self.tree.entry(key).map_or(self.tree.span, |entry| entry.key_span);
         let mut diagnostics = Diagnostics::default();
-        diagnostics.error("scenario", span, message.to_string());
+        diagnostics.error("scenario", span, message.to_string()).help =
+            Some(remedy.to_owned()).filter(|remedy| !remedy.is_empty());
         Error::Invalid { sources: self.sources.clone(), diagnostics }
+    }
+
+    /// Shows what the twin refuses at the key that asked for it.
+    pub(crate) fn blame(&self, key: &str, error: awl_twin::Error) -> Error {
+        match error {
+            awl_twin::Error::Scenario(_) | awl_twin::Error::Refused(_) => self.mistake(key, error, ""),
+            other => other.into(),
+        }
+    }
+
+    /// Rewrites the expectations that did not hold. The rest of the file keeps its comments and layout.
+    pub(crate) fn save_expectations(&self, expect: &Expect, mismatches: &[Mismatch]) -> Result<(), Error> {
+        let tree = expect.write();
+        let of = |key| Change::set(&format!("expect.{key}"), tree.get(key).cloned().unwrap_or_default());
+        let changes = match &self.scenario.expect {
+            Some(_) => mismatches.iter().map(|mismatch| of(mismatch.key)).collect(),
+            None => vec![Change::set("expect", tree.clone())],
+        };
+        let edited = changes.iter().try_fold(read_text(&self.path)?, |text, change| change.edit_yaml(&text));
+        let text = edited.map_err(|error| self.mistake("expect", error, "edit it by hand"))?;
+        Ok(Disk::new(self.folder()).write(&self.path.file_name().unwrap_or_default().to_string_lossy(), &text)?)
     }
 
     /// The content of `event.payload`.
@@ -110,7 +153,9 @@ impl ScenarioFile {
         let Some(name) = self.scenario.event.as_ref().and_then(|event| event.payload.as_ref()) else { return Ok(None) };
         let text = read_text(&self.folder().join(name))?;
         let object = serde_json::from_str::<serde_json::Map<_, _>>(text.trim_start_matches('\u{feff}'));
-        Ok(Some(object.map_err(|error| self.mistake("event", format!("{name} is not a JSON object: {error}")))?.into()))
+        Ok(Some(
+            object.map_err(|error| self.mistake("event", format!("{name} is not a JSON object: {error}"), ""))?.into(),
+        ))
     }
 }
 

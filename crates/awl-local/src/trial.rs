@@ -3,21 +3,20 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use awl_policy::start::Route;
 use awl_policy::{Env, wire};
 use awl_run::enclosure::personal_variables;
 use awl_syntax::Map;
 use awl_syntax::expr::to_text;
-use awl_twin::{Delivery, Event, Script, ScriptedModel, Twin};
+use awl_twin::{Delivery, Event, Script, ScriptedModel, Twin, World};
 use serde_json::{Value as Json, json};
 
 use crate::contexts::{Occasion, inputs};
 use crate::runner::{Folders, Runner, copy_tree, refusal};
 use crate::site::Site;
-use crate::snapshot::Snapshot;
-use crate::{CancellationToken, Error, Observer, Report, Scenario, Workflow};
-
-/// The id of a run in the twin.
-const RUN_ID: u64 = 1;
+use crate::{
+    CancellationToken, Error, Live, Observer, Progress, Report, Scenario, ScenarioFile, Snapshot, Workflow, event,
+};
 
 /// What the person at this machine chooses.
 #[derive(Clone)]
@@ -39,98 +38,33 @@ impl Default for Settings {
 pub struct Trial<'a> {
     pub workflow: &'a Workflow,
     pub snapshot: &'a Snapshot,
-    pub scenario: &'a Scenario,
-    /// The content of the scenario's `event.payload`.
-    pub payload: Option<Json>,
+    pub file: &'a ScenarioFile,
     pub settings: &'a Settings,
+    /// The real GitHub, in place of the scenario's world.
+    pub live: Option<&'a Live>,
     /// Where to leave the run record.
     pub record: Option<&'a Path>,
 }
 
 impl Trial<'_> {
+    fn scenario(&self) -> &Scenario {
+        &self.file.scenario
+    }
+
     pub async fn run(&self) -> Result<Report, Error> {
-        let mut world = self.scenario.github.clone();
-        world.home.files.extend(self.workflow.moved_files());
-        let site = Site { twin: Twin::start_from(&world, &self.snapshot.source)? };
-        let mut delivery = self.deliver(&site.twin)?;
-        let mut report = Report::new(&self.workflow.lock.policy.workflow.id, self.scenario.agent.is_some());
-        if let Some(reason) = refusal(self.workflow.on(), &delivery.name, &delivery.payload) {
-            return Ok(report.skipped(reason));
-        }
-        let inputs = self.inputs(&mut delivery)?;
-
-        let model = self.scenario.agent.as_ref().map(|turns| {
-            let (detector, answers) = (self.scenario.detector, self.scenario.answers.clone());
-            ScriptedModel::start(Script { turns: turns.clone(), detector, answers, ..Script::default() })
-        });
-        let model = model.transpose()?;
+        let (workflow, scenario) = (self.workflow, self.scenario());
+        let twin =
+            Twin::start_from(&self.world(), &self.snapshot.source).map_err(|error| self.file.blame("github", error))?;
+        let site = Site::open(twin, self.live).await?;
         let folders = Folders::create(site.twin.repository().rsplit('/').next().unwrap_or_default())?;
-        let occasion = Occasion {
-            workflow: self.workflow,
-            site: &site,
-            folders: &folders,
-            delivery: &delivery,
-            workflow_sha: &delivery.sha,
-            run_id: RUN_ID,
+        let mut report = Report::new(&workflow.lock.policy.workflow.id, scenario.agent.is_some());
+        let (mut delivery, given) = match self.deliver(&site, &folders).await? {
+            Ok(delivered) => delivered,
+            Err(reason) => return Ok(report.skipped(reason)),
         };
-        let vars: Map<_> = world
-            .organization_variables
-            .iter()
-            .chain(&world.home.variables)
-            .chain(&self.scenario.vars)
-            .map(|(name, value)| (name.clone(), value))
-            .collect();
-        let runner = Runner {
-            lock: &self.workflow.tree,
-            site: &site,
-            folders: &folders,
-            contexts: json!({"github": occasion.github(), "inputs": inputs, "vars": vars, "secrets": self.secrets(&site)}),
-            env: self.environment(&folders, model.as_ref()),
-            person: personal_variables(&self.settings.env),
-            network: &self.workflow.lock.policy.network,
-            stand_ins: &self.scenario.steps,
-            observer: Arc::clone(&self.settings.observer),
-            cancel: self.settings.cancel.clone(),
-        };
-        report.jobs = Box::pin(runner.run()).await;
-        report.writes = site.writes();
-        report.read_record(&folders.record())?;
-        if let Some(kept) = self.record.filter(|_| folders.record().exists()) {
-            copy_tree(&folders.record(), kept)?;
-        }
-        Ok(report)
-    }
-
-    fn deliver(&self, twin: &Twin) -> Result<Delivery, Error> {
-        let event = match &self.scenario.event {
-            Some(trigger) => trigger.event.clone(),
-            None => Event { name: self.workflow.usual_event().into(), ..Event::default() },
-        };
-        let Some(Json::Object(payload)) = self.payload.clone() else { return Ok(twin.deliver(&event)?) };
-        // A payload tells of something that has happened already, so the twin only supplies the commit.
-        let sender = payload.get("sender").and_then(|sender| sender["login"].as_str()).map(str::to_owned);
-        let manual =
-            twin.deliver(&Event { actor: event.actor.or(sender), git_ref: event.git_ref, ..Event::default() })?;
-        let known = ["repository", "sender"].map(|key| (key.to_owned(), manual.payload[key].clone()));
-        let branch = |side: &str| {
-            payload.get("pull_request").map(|pull| to_text(&pull[side]["ref"]).into_owned()).unwrap_or_default()
-        };
-        let (head_ref, base_ref) = (branch("head"), branch("base"));
-        Ok(Delivery {
-            name: event.name,
-            payload: known.into_iter().chain(payload).collect(),
-            head_ref,
-            base_ref,
-            ..manual
-        })
-    }
-
-    /// The `inputs` context. The payload of a manual run gets the same values, as text.
-    fn inputs(&self, delivery: &mut Delivery) -> Result<Json, Error> {
-        let written =
-            self.scenario.event.as_ref().map(|trigger| json!(trigger.event.inputs)).filter(|_| self.payload.is_none());
-        let given = written.as_ref().unwrap_or(&delivery.payload["inputs"]);
-        let inputs = inputs(self.workflow.on(), &delivery.name, given).map_err(Error::Unusable)?;
+        let remedy = "give the inputs that the workflow declares";
+        let inputs = inputs(workflow.on(), &delivery.name, &given)
+            .map_err(|problem| self.file.mistake("event", problem, remedy))?;
         if delivery.name == "workflow_dispatch" {
             let texts = inputs
                 .as_object()
@@ -139,31 +73,144 @@ impl Trial<'_> {
                 .map(|(name, value)| (name.clone(), to_text(value).into_owned()));
             delivery.payload["inputs"] = texts.collect();
         }
-        Ok(inputs)
+
+        let model = scenario.agent.clone().map(|turns| {
+            ScriptedModel::start(Script {
+                turns,
+                detector: scenario.detector,
+                answers: scenario.answers.clone(),
+                ..Script::default()
+            })
+        });
+        let model = model.transpose()?;
+        // Writes are keyed by their run, so a run that reaches GitHub needs an id that no other has had.
+        let run_id = self.live.map_or(1, |_| jiff::Timestamp::now().as_millisecond().unsigned_abs());
+        let workflow_sha = if self.live.is_some() { &site.local } else { &delivery.sha };
+        let github =
+            Occasion { workflow, site: &site, folders: &folders, delivery: &delivery, workflow_sha, run_id }.github();
+        let runner = Runner {
+            lock: &workflow.tree,
+            site: &site,
+            folders: &folders,
+            contexts: json!({"github": github, "inputs": inputs, "vars": self.variables().await, "secrets": self.secrets(&site)}),
+            overrides: self.overrides(&folders, model.as_ref()),
+            person: self.person(),
+            network: &workflow.lock.policy.network,
+            scenario,
+            observer: Arc::clone(&self.settings.observer),
+            cancel: self.settings.cancel.clone(),
+        };
+        let earlier = site.writes().len();
+        report.jobs = Box::pin(runner.run()).await;
+        report.writes = site.writes().split_off(earlier);
+        report.read_record(&folders.record(), &workflow.lock.policy.outputs)?;
+        report.files = self.expected_files(&site.twin);
+        if let Some(kept) = self.record.filter(|_| folders.record().exists()) {
+            copy_tree(&folders.record(), kept)?;
+        }
+        Ok(report)
+    }
+
+    fn world(&self) -> World {
+        let mut world = self.scenario().github.clone();
+        if let Some(live) = self.live {
+            world.home.repository = live.repository.to_string();
+        }
+        for (path, text) in self.workflow.missing_files() {
+            world.home.files.entry(path).or_insert(text.into());
+        }
+        world
+    }
+
+    /// The event as the workflow gets it, with the inputs given; or why it starts no run.
+    async fn deliver(&self, site: &Site<'_>, folders: &Folders) -> Result<Result<(Delivery, Json), String>, Error> {
+        let named = self.scenario().event.as_ref().map(|trigger| trigger.event.clone());
+        let event = named.unwrap_or_else(|| self.workflow.event_for(None, Event::default()));
+        let (mut delivery, mut given) = match (self.live, self.file.payload()?) {
+            (Some(live), _) => (live.deliver(&event, &site.local).await?, json!(event.inputs)),
+            (None, Some(payload)) => (event::from_payload(&site.twin, event, &payload)?, payload["inputs"].clone()),
+            (None, None) => {
+                (site.twin.deliver(&event).map_err(|error| self.file.blame("event", error))?, json!(event.inputs))
+            }
+        };
+        let policy = &self.workflow.lock.policy;
+        let unheard = refusal(self.workflow.on(), &delivery.name, &delivery.payload);
+        match (unheard, Route::of(&policy.workflow.id, &policy.start.gates)) {
+            (None, _) => {}
+            (Some(reason), None) => return Ok(Err(reason)),
+            (Some(_), Some(_)) if self.live.is_some() => {
+                let reason =
+                    "a command that goes through the central router is read again from GitHub, so it cannot be made up";
+                return Err(Error::Unusable(format!("{reason}; try it with a scenario")));
+            }
+            (Some(_), Some(route)) => {
+                let Some(dispatch) = event::through_router(route, &delivery, &site.twin, folders).await? else {
+                    return Ok(Err("the event holds no command that the router would send to this workflow".into()));
+                };
+                (delivery, given) = (site.twin.deliver(&dispatch)?, json!(dispatch.inputs));
+            }
+        }
+        Ok(Ok((delivery, given)))
+    }
+
+    async fn variables(&self) -> Map<String> {
+        let world = &self.scenario().github;
+        let mut variables = world.organization_variables.clone();
+        if let Some(live) = self.live {
+            match live.variables().await {
+                Ok(real) => variables.extend(real),
+                Err(error) => (self.settings.observer)(Progress::Warning(&format!(
+                    "the run has none of the repository's variables: {error}"
+                ))),
+            }
+        }
+        variables.extend(world.home.variables.clone().into_iter().chain(self.scenario().vars.clone()));
+        variables
     }
 
     /// The scenario's secrets. A real model's key may come from the environment; no other secret does.
-    fn secrets(&self, site: &Site) -> Map<String> {
-        let world = &self.scenario.github;
+    fn secrets(&self, site: &Site<'_>) -> Map<String> {
+        let world = &self.scenario().github;
         let mut secrets = world.organization_secrets.clone();
-        secrets.extend(world.home.secrets.clone().into_iter().chain(self.scenario.secrets.clone()));
+        secrets.extend(world.home.secrets.clone().into_iter().chain(self.scenario().secrets.clone()));
         secrets.values().for_each(|secret| site.accept(secret));
         for name in self.workflow.model_secrets() {
-            if let Some(key) = self.settings.env.get(&name).filter(|_| self.scenario.agent.is_none()) {
+            if let Some(key) = self.settings.env.get(&name).filter(|_| self.scenario().agent.is_none()) {
                 secrets.entry(name).or_insert_with(|| key.to_owned());
             }
         }
         secrets
     }
 
-    fn environment(&self, folders: &Folders, model: Option<&ScriptedModel>) -> Env {
-        let mut env = Env::default();
-        env.set("CI", "true");
-        env.set(wire::SHARED, folders.shared().display().to_string());
+    /// What a job gets of the person's variables: toolchains, and the way out of their network.
+    fn person(&self) -> Env {
+        let env = &self.settings.env;
+        let is_for_the_gateway = |name: &str| {
+            let name = name.to_uppercase();
+            ["_PROXY", "_REGISTRY", "_INDEX_URL"].iter().any(|end| name.ends_with(end))
+                || matches!(name.as_str(), "XDG_CACHE_HOME" | "RUNNER_TOOL_CACHE")
+        };
+        personal_variables(env).iter().chain(env.iter().filter(|(name, _)| is_for_the_gateway(name))).collect()
+    }
+
+    fn overrides(&self, folders: &Folders, model: Option<&ScriptedModel>) -> Env {
+        let mut env = Env::from_iter([(wire::SHARED, folders.shared().display().to_string())]);
         if let Some(model) = model {
             env.set(wire::MODEL_URL, model.url());
             env.set(wire::ENGINE, self.settings.engine.as_deref().unwrap_or("builtin"));
         }
         env
+    }
+
+    /// The files that `expect.files` asks about, as they now are.
+    fn expected_files(&self, twin: &Twin) -> Json {
+        let asked = self.scenario().expect.iter().flat_map(|expect| expect.files.iter().flatten());
+        let branches = asked.map(|(branch, files)| {
+            let read = |path: &String| {
+                twin.file(twin.repository(), branch, path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+            };
+            (branch.clone(), files.keys().map(|path| (path.clone(), read(path))).collect::<Json>())
+        });
+        branches.collect()
     }
 }

@@ -5,9 +5,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use awl_compile::files::{Disk, Files};
-use awl_compile::{Compiler, Lock, Options, WORKFLOWS_FOLDER};
-use awl_syntax::{Config, Diagnostics, Node, Sources, Value, expr};
-use awl_twin::world::File;
+use awl_compile::{Compiled, Compiler, Lock, Options, WORKFLOWS_FOLDER};
+use awl_syntax::{Config, Diagnostics, Node, Severity, Sources, Value, expr};
 
 use crate::{Error, ScenarioFile};
 
@@ -52,10 +51,10 @@ impl Location {
     pub fn of(file: &ScenarioFile) -> Result<Self, Error> {
         let name = &file.scenario.workflow;
         if name.is_empty() {
-            return Err(file.mistake("workflow", "`workflow` is missing; name the workflow to run"));
+            return Err(file.mistake("workflow", "`workflow` is missing", "name the workflow to run"));
         }
         let found = Self::find(name, file.folder());
-        found.or_else(|error| Self::find(name, Path::new(".")).map_err(|_| file.mistake("workflow", error)))
+        found.or_else(|error| Self::find(name, Path::new(".")).map_err(|_| file.mistake("workflow", error, "")))
     }
 
     fn is_in_place(&self) -> bool {
@@ -71,8 +70,26 @@ impl Files for Location {
         moved.map_or_else(|| Disk::new(&self.root).read(path), |text| Ok(Some(text)))
     }
 
+    fn repository(&self) -> Option<String> {
+        Disk::new(&self.root).repository()
+    }
+
     fn list(&self, folder: &str) -> io::Result<Vec<String>> {
         Disk::new(&self.root).list(folder)
+    }
+}
+
+/// Compiles offline. No action is run, so none needs a pin.
+pub(crate) fn compile(files: &dyn Files, path: &str, options: Options) -> Result<(Lock, Sources), Error> {
+    let compiler = Compiler::new(files, Options { allow_action_refs: true, ..options })?;
+    let Compiled { sources, mut diagnostics, lock, .. } = compiler.compile(path);
+    diagnostics.retain(|diagnostic| diagnostic.severity == Severity::Error);
+    match lock {
+        Some(lock) => Ok((lock, sources)),
+        None if diagnostics.is_empty() => {
+            Err(Error::Unusable(format!("{path} has no `on`, so it can only be imported")))
+        }
+        None => Err(Error::Invalid { sources, diagnostics }),
     }
 }
 
@@ -85,44 +102,41 @@ pub struct Workflow {
 }
 
 impl Workflow {
-    /// Compiles offline. No action is run, so none needs a pin.
     pub fn compile(location: Location, options: Options) -> Result<Self, Error> {
-        let compiler = Compiler::new(&location, Options { allow_action_refs: true, ..options })?;
-        let mut compiled = compiler.compile(&format!("{WORKFLOWS_FOLDER}/{}", location.name));
-        let Some(lock) = compiled.lock else {
-            if !compiled.diagnostics.has_errors() {
-                return Err(Error::Unusable(format!("{} has no `on`, so it can only be imported", location.name)));
-            }
-            compiled.diagnostics.retain(|diagnostic| diagnostic.severity == awl_syntax::Severity::Error);
-            return Err(Error::Invalid { sources: compiled.sources, diagnostics: compiled.diagnostics });
-        };
+        let (lock, read) = compile(&location, &format!("{WORKFLOWS_FOLDER}/{}", location.name), options)?;
         let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
         let source = sources.add(&lock.path, &lock.text);
         let Some(tree) = awl_syntax::parse(&sources, source, &mut diagnostics) else {
             return Err(Error::Invalid { sources, diagnostics });
         };
-        drop(compiler);
-        Ok(Self { location, lock, tree, sources: compiled.sources })
+        Ok(Self { location, lock, tree, sources: read })
     }
 
     pub(crate) fn on(&self) -> &Node {
         self.tree.get("on").unwrap_or(&self.tree)
     }
 
-    /// The event of a run that names none.
-    pub(crate) fn usual_event(&self) -> &str {
-        let manual = self.on().entry("workflow_dispatch");
-        manual.or(self.on().entries().first()).map_or("workflow_dispatch", |entry| &entry.key)
-    }
-
-    /// The files that the twin needs besides the checkout's.
-    pub(crate) fn moved_files(&self) -> impl Iterator<Item = (String, File)> {
-        let sources = self.sources.iter().filter(|_| !self.location.is_in_place());
-        sources.map(|(_, source)| (source.path.clone(), File::Text(source.text.clone())))
+    /// What GitHub would have, but the checkout does not: sources that lie elsewhere, and lock files that something
+    /// dispatches but that are not compiled yet.
+    pub(crate) fn missing_files(&self) -> Vec<(String, String)> {
+        let moved = self.sources.iter().filter(|_| !self.location.is_in_place());
+        let mut files: Vec<_> = moved.map(|(_, source)| (source.path.clone(), source.text.clone())).collect();
+        let (policy, outputs) = (&self.lock.policy, self.lock.policy.outputs.write());
+        let workers = outputs.get("dispatch-workflow").map(|settings| settings.get("workflows").unwrap_or(settings));
+        let itself = policy.start.gates.is_routed().then_some(policy.workflow.id.as_str());
+        for name in workers.into_iter().flat_map(Node::items).filter_map(Node::text).chain(itself) {
+            let location = Location { name: format!("{name}.md"), ..self.location.clone() };
+            if !location.root.join(WORKFLOWS_FOLDER).join(format!("{name}.lock.yml")).exists() {
+                files.extend(
+                    Self::compile(location, Options::default()).ok().map(|worker| (worker.lock.path, worker.lock.text)),
+                );
+            }
+        }
+        files
     }
 
     /// The names of the secrets that pay for the model.
-    pub(crate) fn model_secrets(&self) -> BTreeSet<String> {
+    pub fn model_secrets(&self) -> BTreeSet<String> {
         let mut names = BTreeSet::new();
         for section in [self.lock.policy.engine.write(), self.lock.policy.detection.write()] {
             section.walk(&mut |_, node| {

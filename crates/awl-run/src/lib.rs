@@ -30,6 +30,9 @@ pub async fn run(
     listener: awl_record::Listener,
     cancel: CancellationToken,
 ) -> Result<Report, Error> {
+    if let Some(chore) = env.get(awl_policy::tools::chore::CHORE).map(str::to_owned) {
+        return Box::pin(agent::tools::chores::run(&chore, stage, env, listener, cancel)).await;
+    }
     let job = Job::new(stage, env, listener, cancel)?;
     let result = match stage {
         Stage::Activation => Box::pin(activation::run(&job)).await,

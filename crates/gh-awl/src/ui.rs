@@ -86,7 +86,8 @@ pub fn inert(text: &str) -> String {
 
 /// Runs async work. Commands that have none start no threads.
 pub fn block_on<T>(work: impl Future<Output = T>) -> io::Result<T> {
-    let runtime = tokio::runtime::Runtime::new()?;
+    // `awl test` runs whole stages on these threads, so they get the stack that the main thread has.
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(8 << 20).build()?;
     let value = runtime.block_on(work);
     runtime.shutdown_background();
     Ok(value)

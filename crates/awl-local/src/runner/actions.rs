@@ -29,9 +29,13 @@ impl JobRun<'_> {
             "actions/checkout" => self.check_out(&inputs).await?,
             "actions/upload-artifact" => self.upload(&inputs)?,
             "actions/download-artifact" => self.download(&inputs)?,
-            "actions/create-github-app-token" => _ = self.outputs.insert("token".into(), self.runner.site.app_token()),
+            "actions/create-github-app-token" => {
+                _ = self.outputs.insert("token".into(), self.runner.site.app_token(self.context("/github/token")))
+            }
             // Each local run starts with an empty cache, and no later run would read what it saved.
-            "actions/cache" | "actions/cache/restore" | "actions/cache/save" => {}
+            "actions/cache" => {}
+            "actions/cache/restore" => self.restore_cache(&inputs)?,
+            "actions/cache/save" => self.save_cache(&inputs)?,
             _ => return Ok(false),
         }
         Ok(true)

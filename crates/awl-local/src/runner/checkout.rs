@@ -1,12 +1,23 @@
 //! The stand-in for `actions/checkout`.
 
+use awl_policy::{Env, wire};
 use awl_run::Error;
+use awl_run::prepare::Task;
 
 use super::actions::Inputs;
 use super::job::JobRun;
 use crate::git::Git;
 
 impl JobRun<'_> {
+    /// `checkout.fetch`, which follows the checkout at once. It runs outside the sandbox, as that does.
+    pub(super) async fn fetch_more(&self, folder: &str, mut env: Env) -> Result<(), Error> {
+        let folder = self.locate(folder)?;
+        if let Some(token) = self.runner.site.real_token() {
+            env.set(wire::TOKEN, token);
+        }
+        Ok(tokio::task::spawn_blocking(move || Task::Fetch.run(&env, &folder)).await??)
+    }
+
     pub(super) async fn check_out(&self, inputs: &Inputs) -> Result<(), Error> {
         let own = self.context("/github/repository");
         let repository = inputs.get("repository").unwrap_or(own);

@@ -110,10 +110,13 @@ impl<'a> JobRun<'a> {
         let script = step.get("run").and_then(Node::text);
         let label = step.get("name").or(step.get("uses")).or(step.get("run"));
         let name = self.text(label)?.lines().next().unwrap_or_default().to_owned();
-        let stand_in = step.get("id").and_then(Node::text).and_then(|id| self.runner.stand_ins.get(id));
+        let stand_in = step.get("id").and_then(Node::text).and_then(|id| self.runner.scenario.steps.get(id));
         let stage = Stage::ALL.into_iter().find(|stage| script.map(str::trim) == Some(&stage.command()));
         if let Some(stage) = stage {
             self.run_stage(stage, self.environment(own)).await?;
+        } else if script.map(str::trim) == Some(wire::prepare::FETCH) {
+            let folder = self.text(step.get("working-directory"))?;
+            self.fetch_more(&folder, self.environment(own)).await?;
         } else if let Some(outputs) = stand_in {
             self.outputs.extend(outputs.clone());
         } else if script.is_none() {
@@ -130,9 +133,12 @@ impl<'a> JobRun<'a> {
     }
 
     async fn run_stage(&mut self, stage: Stage, own: Env) -> Result<(), Error> {
-        let mut env: Env = self.runner.person.iter().chain(own.iter()).collect();
+        let mut env: Env = self.runner.person.iter().chain(self.runner.overrides.iter()).chain(own.iter()).collect();
         let path: Vec<_> = self.path.iter().map(String::as_str).chain(env.get("PATH")).collect();
         env.set("PATH", path.join(":"));
+        if let Some(patch) = self.runner.scenario.patch.as_ref().filter(|_| stage == Stage::Agent) {
+            self.apply_patch(patch).await.map_err(|error| format!("the scenario's `patch` does not apply: {error}"))?;
+        }
         let observer = Arc::clone(&self.runner.observer);
         let listener = Arc::new(move |stage, event: &_| observer(Progress::Event(stage, event)));
         let report = awl_run::run(stage, env, listener, self.runner.cancel.clone()).await?;
@@ -145,7 +151,7 @@ impl<'a> JobRun<'a> {
 
     /// The variables that a step gets from the run. The runner's own variables cannot be set by a workflow.
     fn environment(&self, own: Outputs) -> Env {
-        let mut env = self.runner.env.clone();
+        let mut env = Env::from_iter([("CI", "true")]);
         env.0.extend(self.env.0.clone().into_iter().chain(own));
         for context in ["github", "runner"] {
             let facts = self.contexts[context].as_object().into_iter().flatten();

@@ -2,6 +2,7 @@
 //! variables that a real one would.
 
 mod actions;
+mod cache;
 mod checkout;
 mod commands;
 mod folders;
@@ -15,7 +16,7 @@ use std::time::{Duration, Instant};
 use awl_policy::Env;
 use awl_policy::network::Network;
 use awl_syntax::expr::{Scope, Status};
-use awl_syntax::{Entry, Map, Node};
+use awl_syntax::{Entry, Node};
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
@@ -23,22 +24,21 @@ pub(crate) use self::folders::{Folders, copy_tree};
 use self::job::JobRun;
 pub(crate) use self::trigger::refusal;
 use crate::site::Site;
-use crate::{CancellationToken, Observer, Progress};
+use crate::{CancellationToken, Observer, Progress, Scenario};
 
 pub(crate) struct Runner<'a> {
     pub(crate) lock: &'a Node,
-    pub(crate) site: &'a Site,
+    pub(crate) site: &'a Site<'a>,
     pub(crate) folders: &'a Folders,
     /// `github`, `inputs`, `vars` and `secrets`.
     pub(crate) contexts: Json,
-    /// Set in every step.
-    pub(crate) env: Env,
+    /// Tells the stages of the scripted model and the scratch folders.
+    pub(crate) overrides: Env,
     /// The variables of the person at this machine.
     pub(crate) person: Env,
     /// The hosts that the author's steps may reach.
     pub(crate) network: &'a Network,
-    /// Outputs for steps that need a real runner, by step id.
-    pub(crate) stand_ins: &'a Map<Map<String>>,
+    pub(crate) scenario: &'a Scenario,
     pub(crate) observer: Observer,
     pub(crate) cancel: CancellationToken,
 }
@@ -134,7 +134,8 @@ impl Runner<'_> {
             Ok(false) => report.ended(Verdict::Skipped, format!("its condition is false: {}", condition.trim())),
             Ok(true) if job.value.get("uses").is_some() || job.value.find("strategy.matrix").is_some() => {
                 let outputs = self
-                    .stand_ins
+                    .scenario
+                    .steps
                     .get(&job.key)
                     .into_iter()
                     .flatten()

@@ -56,13 +56,14 @@ impl JobRun<'_> {
             "pwsh" => "pwsh -file {0}",
             custom => custom,
         };
-        // The added folders go in front of the sandbox's own PATH, and both streams join, as in a job's log.
-        let launch = r#"PATH="$1$PATH"; shift; exec "$@" 2>&1"#;
+        // The added folders go in front of the sandbox's own PATH.
+        let launch = r#"PATH="$1$PATH"; shift; exec "$@""#;
         let added: String = self.path.iter().flat_map(|folder| [folder, ":"]).collect();
         let words = template.split_whitespace().map(|word| word.replace("{0}", &script.to_string_lossy()));
         let command =
             Command::new("sh").args(["-c", launch, "sh", &added]).args(words).envs(own.0).envs(files.variables());
-        let command = command.current_dir(self.runner.folders.workspace().join(folder)).stdin(Stdio::Null);
+        let command =
+            command.current_dir(self.runner.folders.workspace().join(folder)).stdin(Stdio::Null).stderr(Stdio::Stdout);
 
         let ended = self.execute(command, Duration::try_from_secs_f64(minutes * 60.0)?).await;
         let commands = files.read()?;
@@ -71,6 +72,16 @@ impl JobRun<'_> {
         self.path.splice(..0, commands.path.into_iter().rev());
         self.report.summary += &commands.summary;
         ended
+    }
+
+    /// In the sandbox, since the author's steps may have changed git's settings.
+    pub(super) async fn apply_patch(&mut self, patch: &str) -> Result<(), Error> {
+        let file = self.locate(&self.runner.folders.temp().join("scenario.patch").to_string_lossy())?;
+        std::fs::write(&file, patch)?;
+        let script = r#"git switch --quiet --create scenario-patch && git apply --index --whitespace=nowarn "$1" &&
+            git -c user.name=awl -c user.email=awl@example.com commit --quiet --message 'Apply the patch'"#;
+        let command = Command::new("sh").args(["-c", script, "sh"]).arg(file).stdin(Stdio::Null).stderr(Stdio::Stdout);
+        self.execute(command, Duration::from_secs(60)).await
     }
 
     async fn execute(&mut self, command: Command, limit: Duration) -> Result<(), Error> {

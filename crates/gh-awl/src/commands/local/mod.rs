@@ -1,20 +1,37 @@
-//! Commands that run a workflow on this machine.
+//! Commands that start a workflow and run it on this machine.
 
+mod new;
 mod show;
+mod test;
 mod try_run;
 
 use crate::ui::Status;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    /// Start a workflow from an example, with its scenarios
+    New(new::Arguments),
     /// Run all four stages of a workflow here, on a copy of the checkout
-    Try(try_run::Arguments),
+    Try(Box<try_run::Arguments>),
+    /// Run scenarios offline, and check what they expect
+    Test(test::Arguments),
 }
 
 impl Command {
     pub(crate) fn run(self) -> anyhow::Result<Status> {
         match self {
+            Self::New(arguments) => new::run(&arguments),
             Self::Try(arguments) => try_run::run(&arguments),
+            Self::Test(arguments) => test::run(&arguments),
         }
     }
+}
+
+/// Every command that compiles takes these. A local run uses no action, so it always behaves as if both were given.
+#[derive(clap::Args)]
+struct Pinning {
+    #[arg(long, hide = true)]
+    offline: bool,
+    #[arg(long, hide = true)]
+    allow_action_refs: bool,
 }

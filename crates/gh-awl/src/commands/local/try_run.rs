@@ -3,75 +3,221 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use awl_local::{Location, Report, ScenarioFile, Settings, Snapshot, Trial, Workflow};
+use anyhow::Context;
+use awl_compile::Options;
+use awl_compile::files::Files;
+use awl_github::{Client, Host, find_token};
+use awl_local::{
+    Expect, Live, Location, Recording, Report, Scenario, ScenarioFile, Settings, Snapshot, Trial, Workflow,
+};
+use awl_syntax::Config;
+use awl_text::Redactor;
+use awl_twin::Event;
 
-use super::show;
-use crate::ui::{self, Status};
+use super::{Pinning, show};
+use crate::ui::{self, Status, Usage};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// A name in .github/workflows, or a path; the scenario's unless given
+    /// A name in .github/workflows, or a path
+    #[arg(required_unless_present_any = ["scenario", "replay"])]
     workflow: Option<String>,
-    /// A file that supplies GitHub, the event and, usually, the model's turns
+    /// A file that supplies GitHub, the event and the model's turns. Without it the run reads your real repository
     #[arg(long, value_name = "FILE")]
-    scenario: PathBuf,
-    /// The agent program; scripted turns run on `builtin` unless set
+    scenario: Option<PathBuf>,
+    /// Put a past run's proposals through today's Policy: its id, its URL or its record's folder
+    #[arg(long, value_name = "RUN", conflicts_with_all = ["scenario", "apply"])]
+    replay: Option<String>,
+    /// Save the run as a scenario, with its secrets removed [default: .github/aw/tests/WORKFLOW.test.yml]
+    #[arg(long, value_name = "FILE", num_args = 0..=1)]
+    record: Option<Option<PathBuf>>,
+    /// Write to GitHub. Without this, each write is only shown
+    #[arg(long, conflicts_with = "scenario")]
+    apply: bool,
+    /// The agent program. Scripted turns run on `builtin` unless set
     #[arg(short, long, value_name = "ID")]
     engine: Option<String>,
+    /// Give the run this variable of yours as a secret. The model's key needs no flag
+    #[arg(long, value_name = "NAME")]
+    secret: Vec<String>,
     /// Print the report as one JSON object
     #[arg(short, long)]
     json: bool,
-    /// Accepted as by `compile`: a local run never looks actions up
-    #[arg(long)]
-    offline: bool,
-    /// Accepted as by `compile`: a local run needs no pins
-    #[arg(long)]
-    allow_action_refs: bool,
+    #[command(flatten, next_help_heading = "The event")]
+    event: EventFlags,
+    #[command(flatten)]
+    _pinning: Pinning,
+}
+
+#[derive(clap::Args, Default, PartialEq)]
+struct EventFlags {
+    /// The event's name, if the workflow's triggers leave a choice
+    #[arg(long, value_name = "NAME")]
+    event: Option<String>,
+    /// The issue that it is about
+    #[arg(long, value_name = "NUMBER", conflicts_with = "pr")]
+    issue: Option<u64>,
+    /// The pull request that it is about
+    #[arg(long, value_name = "NUMBER")]
+    pr: Option<u64>,
+    /// A comment on that item, such as a slash command. It is not posted
+    #[arg(long, value_name = "TEXT")]
+    comment: Option<String>,
+    /// A label that was added to that item
+    #[arg(long, value_name = "NAME")]
+    label: Option<String>,
+    /// The run that a `workflow_run` event is about
+    #[arg(long, value_name = "ID")]
+    run: Option<u64>,
+    /// An input of a manual run
+    #[arg(short = 'F', long, visible_alias = "raw-field", value_name = "NAME=VALUE", value_parser = assignment)]
+    input: Vec<(String, String)>,
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("write NAME=VALUE")
+}
+
+impl EventFlags {
+    fn event(&self, workflow: &Workflow) -> Event {
+        let event = Event {
+            issue: self.issue,
+            pull_request: self.pr,
+            comment: self.comment.as_ref().and_then(|text| Config::try_from_node(&text.into()).ok()),
+            label: self.label.clone(),
+            run: self.run,
+            inputs: self.input.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect(),
+            ..Event::default()
+        };
+        workflow.event_for(self.event.as_deref(), event)
+    }
 }
 
 pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<Status> {
-    match ui::block_on(attempt(arguments))? {
-        Ok(report) => {
-            if arguments.json {
-                ui::json(&report)?
-            } else {
-                show::report(&report)
-            }
-            Ok(Status::from_success(!report.outcome.is_failure()))
-        }
-        Err(error) => {
-            if arguments.json {
-                let workflow = arguments.workflow.as_deref().unwrap_or_default();
-                ui::json(&Report { reason: awl_run::explain(&error), ..Report::new(workflow, false) })?;
-            }
-            Ok(show::error(error))
-        }
+    let mut report = None;
+    let result = ui::block_on(attempt(arguments, &mut report))?;
+    if arguments.json {
+        let reason = result.as_ref().err().map(|error| awl_run::explain(error.as_ref())).unwrap_or_default();
+        ui::json(&report.unwrap_or_else(|| Report::failed(arguments.workflow.as_deref().unwrap_or_default(), reason)))?;
     }
+    Ok(result.unwrap_or_else(|error| show::error(&error)))
 }
 
-async fn attempt(arguments: &Arguments) -> Result<Report, awl_local::Error> {
-    let file = ScenarioFile::read(&arguments.scenario)?;
-    let location = match &arguments.workflow {
-        Some(name) => Location::find(name, Path::new("."))?,
+/// Leaves the report in `kept` as soon as there is one, so that a failure to record it does not lose it.
+async fn attempt(arguments: &Arguments, kept: &mut Option<Report>) -> anyhow::Result<Status> {
+    let mut settings = Settings { engine: arguments.engine.clone(), cancel: ui::on_interrupt(), ..Settings::default() };
+    let replayed = match &arguments.replay {
+        Some(run) => Some(Recording::of_proposals(Path::new(run))?),
+        None => None,
+    };
+    let mut file = arguments
+        .scenario
+        .as_deref()
+        .map_or_else(|| Ok(ScenarioFile::unsaved(Scenario::default())), ScenarioFile::read)?;
+    let location = match arguments.workflow.as_ref().or(replayed.as_ref().map(|past| &past.run.workflow)) {
+        Some(name) => Location::find(name, Path::new(".")).map_err(|error| Usage(error.to_string()))?,
         None => Location::of(&file)?,
     };
-    let snapshot = Snapshot::take(&location.root).await?;
-    let workflow = Workflow::compile(location, <_>::default())?;
-    let mut settings = Settings { engine: arguments.engine.clone(), cancel: ui::on_interrupt(), ..Settings::default() };
+    let is_real = arguments.scenario.is_none() && replayed.is_none();
+    let engine = arguments.engine.clone().filter(|_| file.scenario.agent.is_none() && replayed.is_none());
+    let workflow =
+        Workflow::compile(location, Options { staged: is_real && !arguments.apply, engine, ..Options::default() })?;
+    let target = arguments.record.as_ref().map(|path| recording_path(path.as_deref(), &workflow)).transpose()?;
+    let live = if is_real { Some(log_in(&workflow.location, &settings, arguments.apply).await?) } else { None };
+
+    if let Some(past) = &replayed {
+        // Without a login the items are left blank, which is enough for most limits.
+        let live = log_in(&workflow.location, &settings, false)
+            .await
+            .ok()
+            .filter(|live| live.repository.to_string() == past.run.repository);
+        let base = Scenario {
+            event: Some(past.event(&workflow).into()),
+            github: past.world(live.as_ref()).await?,
+            ..Scenario::default()
+        };
+        file.scenario = past.scenario(&base, &Redactor::default())?;
+    }
+    if is_real || arguments.event != EventFlags::default() {
+        file.scenario.event = Some(arguments.event.event(&workflow).into());
+    }
+    for name in &arguments.secret {
+        let value =
+            settings.env.get(name).ok_or_else(|| Usage(format!("--secret {name}: that variable is not set")))?;
+        file.scenario.secrets.insert(name.clone(), value.to_owned());
+    }
     if !arguments.json {
-        show::opening(&workflow, &file.scenario);
+        show::opening(&workflow, &file.scenario, live.as_ref());
         settings.observer = Arc::new(show::progress);
     }
+
+    let snapshot = Snapshot::take(&workflow.location.root).await.context("cannot copy the checkout")?;
     let record = tempfile::Builder::new().prefix("awl-record-").tempdir()?;
-    let (scenario, payload) = (&file.scenario, file.payload()?);
     let trial = Trial {
         workflow: &workflow,
         snapshot: &snapshot,
-        scenario,
-        payload,
+        file: &file,
         settings: &settings,
+        live: live.as_ref(),
         record: Some(record.path()),
     };
-    let report = trial.run().await?;
-    Ok(Report { record: Some(record.keep()), ..report })
+    let mut report = trial.run().await?;
+    report.record = Some(record.path().to_owned());
+    let report = kept.insert(report);
+    if !arguments.json {
+        show::report(report, live.as_ref());
+    }
+    let saved = match &target {
+        Some(path) => save(&trial, report, path).await,
+        None => Ok(()),
+    };
+    _ = record.keep();
+    saved.map(|()| Status::from_success(!report.outcome.is_failure()))
+}
+
+async fn log_in(location: &Location, settings: &Settings, apply: bool) -> anyhow::Result<Live> {
+    let variable = |name: &str| settings.env.get(name).map(str::to_owned);
+    let repository =
+        location.repository().context("this checkout has no `origin` on GitHub; add one, or give --scenario")?;
+    let host = Host::from_env(variable)?;
+    let token =
+        find_token(&host, variable).await.ok_or_else(|| awl_github::Error::NoLogin { host: host.name().to_owned() })?;
+    Ok(Live {
+        github: Client::new(host).with_token(&token),
+        token,
+        repository: repository.parse().map_err(anyhow::Error::msg)?,
+        apply,
+    })
+}
+
+/// Asked before the run, so that no money is spent on one that cannot be saved.
+fn recording_path(given: Option<&Path>, workflow: &Workflow) -> anyhow::Result<PathBuf> {
+    let usual = workflow
+        .location
+        .root
+        .join(awl_local::TESTS_FOLDER)
+        .join(format!("{}.test.yml", workflow.lock.policy.workflow.id));
+    let path = given.map_or(usual, Path::to_owned);
+    if path.exists() {
+        return Err(Usage(format!("{} exists; give --record another file", path.display())).into());
+    }
+    Ok(path)
+}
+
+async fn save(trial: &Trial<'_>, report: &Report, path: &Path) -> anyhow::Result<()> {
+    let (scenario, again) = trial.to_scenario(report).await.context("cannot record the run")?;
+    let scenario = Scenario { expect: Some(Expect::of(&again)), ..scenario };
+    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+    std::fs::write(path, scenario.to_yaml()).with_context(|| format!("cannot write {}", path.display()))?;
+    ui::message(format_args!(
+        "Recorded in {}. It holds text from the repository, so read it before you commit it.",
+        path.display()
+    ));
+    if again.outputs.len() != report.outputs.len() {
+        let (played, real) = (again.outputs.len(), report.outputs.len());
+        ui::warning(format_args!(
+            "played back it gives {played} outputs, not {real}; add what is missing to its `github`"
+        ));
+    }
+    Ok(())
 }

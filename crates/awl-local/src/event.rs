@@ -1,0 +1,93 @@
+//! The event of a local run, and how it reaches the workflow.
+
+use awl_policy::start::{ROUTES, Route};
+use awl_policy::{Env, Level, Permissions, Scope, wire};
+use awl_syntax::expr::to_text;
+use awl_syntax::{Config, Map, Node};
+use awl_twin::{Delivery, Event, Twin};
+use serde_json::{Value as Json, json};
+
+use crate::runner::Folders;
+use crate::{Error, Workflow};
+
+/// Who a workflow that another has dispatched is run by.
+const ACTIONS_BOT: &str = "github-actions[bot]";
+
+impl Workflow {
+    /// Completes an event from the workflow's triggers, so that naming an item or a comment is enough.
+    pub fn event_for(&self, name: Option<&str>, mut event: Event) -> Event {
+        let gates = &self.lock.policy.start.gates;
+        let fitting: &[&str] = match &event {
+            Event { comment: Some(_), .. } => &["issue_comment"],
+            Event { pull_request: Some(_), .. } if gates.slash_command.is_none() => {
+                &["pull_request", "pull_request_target"]
+            }
+            Event { issue: Some(_), .. } if gates.slash_command.is_none() => &["issues"],
+            Event { issue: Some(_), .. } | Event { pull_request: Some(_), .. } => &["issue_comment"],
+            Event { run: Some(_), .. } => &["workflow_run"],
+            _ => &[],
+        };
+        let listens = |name: &&str| self.on().get(name).is_some();
+        let heard = fitting.iter().copied().find(listens).or(fitting.first().copied());
+        let first = self.on().entries().first().map(|entry| entry.key.as_str());
+        event.name =
+            name.or(heard).or(Some("workflow_dispatch").filter(listens)).or(first).unwrap_or_default().to_owned();
+
+        let types =
+            self.on().get(&event.name).and_then(|trigger| trigger.get("types")).map(Node::items).unwrap_or_default();
+        let usual = match event.name.as_str() {
+            _ if event.label.is_some() => "labeled",
+            "issues" | "pull_request" | "pull_request_target" => "opened",
+            "issue_comment" => "created",
+            "workflow_run" => "completed",
+            _ => "",
+        };
+        let mut listed = types.iter().filter_map(Node::text);
+        let action =
+            if listed.clone().any(|action| action == usual) { Some(usual) } else { listed.next().or(Some(usual)) };
+        event.action = event.action.or(action.filter(|action| !action.is_empty()).map(str::to_owned));
+        if event.name == "issue_comment" && event.comment.is_none() {
+            let command = gates.slash_command.as_ref().and_then(|command| command.name.first());
+            event.comment = command.and_then(|name| Config::from_json(&json!(format!("/{name}"))).ok());
+        }
+        event
+    }
+}
+
+/// Delivers a payload as it is. It tells of something that has happened already, so the twin only supplies the commit.
+pub(crate) fn from_payload(twin: &Twin, event: Event, payload: &Json) -> Result<Delivery, Error> {
+    let sender = payload["sender"]["login"].as_str().map(str::to_owned);
+    let manual = twin.deliver(&Event { actor: event.actor.or(sender), git_ref: event.git_ref, ..Event::default() })?;
+    let known = ["repository", "sender"].map(|key| (key.to_owned(), manual.payload[key].clone()));
+    let branch = |side: &str| to_text(&payload["pull_request"][side]["ref"]).into_owned();
+    let whole = known.into_iter().chain(payload.as_object().cloned().unwrap_or_default()).collect();
+    Ok(Delivery { name: event.name, payload: whole, head_ref: branch("head"), base_ref: branch("base"), ..manual })
+}
+
+/// Puts an event through the central router. `None` means that it dispatched nothing.
+pub(crate) async fn through_router(
+    route: Route,
+    delivery: &Delivery,
+    twin: &Twin,
+    folders: &Folders,
+) -> Result<Option<Event>, Error> {
+    folders.reset("router")?;
+    std::fs::write(folders.event_file(), delivery.payload.to_string())?;
+    let token = twin.job_token(&Permissions::from_iter([(Scope::Actions, Level::Write)]));
+    let env = Env::from_iter([
+        (ROUTES, awl_syntax::emit(&vec![route].write())),
+        (wire::TOKEN, token),
+        ("GITHUB_ACTOR", delivery.actor.clone()),
+        ("GITHUB_API_URL", twin.url().into()),
+        ("GITHUB_EVENT_NAME", delivery.name.clone()),
+        ("GITHUB_EVENT_PATH", folders.event_file().display().to_string()),
+        ("GITHUB_REPOSITORY", twin.repository().into()),
+        ("GITHUB_RUN_ID", "2".into()),
+        ("GITHUB_SERVER_URL", twin.url().into()),
+    ]);
+    awl_run::activation::route(&env).await.map_err(|error| Error::Unusable(format!("the router failed: {error}")))?;
+    Ok(twin.writes().pop().map(|dispatch| {
+        let inputs: Map<_> = dispatch.body["inputs"].as_object().cloned().unwrap_or_default().into_iter().collect();
+        Event { actor: Some(ACTIONS_BOT.into()), inputs, ..Event::default() }
+    }))
+}
