@@ -4,6 +4,7 @@
 //! [`Rig::peer`](super::Rig::peer); without one, it gives awl's figure alone.
 
 mod compile;
+mod model_proxy;
 
 use super::checks::Check;
 
