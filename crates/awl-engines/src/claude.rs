@@ -153,7 +153,7 @@ impl Reader for Events {
                 // After an error of the provider's, `subtype` still says `success`.
                 if event["is_error"] == true || event["subtype"] != "success" {
                     let reason = event["result"].as_str().or(event["errors"][0].as_str()).or(event["subtype"].as_str());
-                    verdict.fail(reason.unwrap_or_default(), event["api_error_status"].as_u64());
+                    verdict.fail(reason.unwrap_or_default());
                 }
             }
             _ => {}

@@ -58,12 +58,12 @@ impl Engine for Codex {
 }
 
 fn launch(session: &Session<'_>) -> Result<Launch, Failure> {
-    let as_toml = |settings: &Value| toml::to_string(settings).map_err(Failure::lasting);
+    let as_toml = |settings: &Value| toml::to_string(settings).map_err(Failure::new);
     let mut launch = Launch::new(session);
     let own: toml::Table = toml::from_str(session.config.config.as_deref().unwrap_or_default())
-        .map_err(|error| Failure::lasting(format!("`engine.config` is not TOML: {error}")))?;
+        .map_err(|error| Failure::new(format!("`engine.config` is not TOML: {error}")))?;
     let mut all = defaults();
-    merge(&mut all, serde_json::to_value(own).map_err(Failure::lasting)?);
+    merge(&mut all, serde_json::to_value(own).map_err(Failure::new)?);
     merge(&mut all, settings(session));
     launch.file("config.toml", as_toml(&all)?);
     launch
@@ -133,7 +133,7 @@ impl Reader for Events {
             "item.completed" => self.item(&event["item"], true, transcript),
             "error" => transcript.log(text(&event["message"])),
             "turn.completed" => verdict.finished = true,
-            "turn.failed" => verdict.fail(text(&event["error"]["message"]), None),
+            "turn.failed" => verdict.fail(text(&event["error"]["message"])),
             _ => {}
         }
     }

@@ -124,7 +124,7 @@ impl Reader for Events {
                 let output = data["result"]["content"].as_str().unwrap_or(text(&data["error"]["message"]));
                 transcript.result(text(&data["toolCallId"]), data["success"] == true, output);
             }
-            "session.error" => verdict.fail(text(&data["message"]), data["statusCode"].as_u64()),
+            "session.error" => verdict.fail(text(&data["message"])),
             "result" => verdict.finished = true,
             _ => {}
         }

@@ -35,7 +35,7 @@ impl Engine for Defined {
         Box::pin(async {
             let behaviors = session.config.behaviors.as_ref();
             let behaviors = behaviors
-                .ok_or_else(|| Failure::lasting(format!("there is no engine called `{}`", session.config.id())))?;
+                .ok_or_else(|| Failure::new(format!("there is no engine called `{}`", session.config.id())))?;
             cli::run(session, launch(session, behaviors)?, Text).await
         })
     }
@@ -79,7 +79,7 @@ fn files(launch: &mut Launch, session: &Session<'_>, behaviors: &Behaviors) -> R
     if let Some(file) = &behaviors.config_file {
         let content = addresses(&file.content, session);
         if file.merge_strategy.is_some() && place(&file.path) == servers_path {
-            let not_json = |error| Failure::lasting(format!("`behaviors.config-file.content` is not JSON: {error}"));
+            let not_json = |error| Failure::new(format!("`behaviors.config-file.content` is not JSON: {error}"));
             merge(&mut servers, serde_json::from_str(&content).map_err(not_json)?);
         } else {
             launch.file(place(&file.path), content);

@@ -48,12 +48,13 @@ impl Engine for Gemini {
 /// The names of the sandbox's variables. On Actions it hides from its commands all that it is not told to keep.
 async fn variables(session: &Session<'_>) -> Result<Vec<String>, Failure> {
     let command = Command::new("env").arg("-0").envs(session.config.env.clone());
-    let listed = session.sandbox.run(command, Vec::new(), RunLimits::default()).await.map_err(Failure::lasting)?;
+    let listed = session.sandbox.run(command, Vec::new(), RunLimits::default()).await.map_err(Failure::new)?;
     Ok(listed.stdout.text().split('\0').filter_map(|pair| Some(pair.split_once('=')?.0.to_owned())).collect())
 }
 
 fn launch(session: &Session<'_>, variables: &[String]) -> Launch {
     let mut launch = Launch::new(session);
+    launch.node = Some([20, 0]);
     let server = json!({"httpUrl": session.mcp_url, "trust": true, "timeout": TOOL_TIMEOUT.as_millis()});
     let model = &session.model.name;
     let mut folders = vec![SHARED_FOLDER.into(), session.home.join("given")];
@@ -132,7 +133,7 @@ impl Reader for Events {
             }
             "error" => transcript.log(text(&event["message"])),
             "result" if event["status"] == "success" => verdict.finished = true,
-            "result" => verdict.fail(text(&event["error"]["message"]), None),
+            "result" => verdict.fail(text(&event["error"]["message"])),
             _ => {}
         }
     }

@@ -40,6 +40,7 @@ impl Engine for Pi {
 fn launch(session: &Session<'_>) -> Launch {
     let (model, access) = (session.model, session.access);
     let mut launch = Launch::new(session);
+    launch.node = Some([22, 19]);
     let (api, version) = match model.protocol {
         Protocol::Messages => ("anthropic-messages", ""),
         Protocol::Responses => ("openai-responses", "/v1"),
@@ -86,7 +87,7 @@ impl Reader for Events {
                 // It exits with 0 after an error of the provider's, and may also recover from one.
                 verdict.failure = None;
                 if matches!(text(&message["stopReason"]), "error" | "aborted") {
-                    verdict.fail(text(&message["errorMessage"]), None);
+                    verdict.fail(text(&message["errorMessage"]));
                 }
             }
             "tool_execution_start" => {

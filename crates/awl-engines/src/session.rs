@@ -59,16 +59,12 @@ pub struct Access {
 
 /// Why an engine did not finish its work.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{reason}")]
-pub struct Failure {
-    pub reason: String,
-    /// Whether the same attempt could succeed a little later.
-    pub transient: bool,
-}
+#[error("{0}")]
+pub struct Failure(pub String);
 
 impl Failure {
-    pub fn lasting(reason: impl ToString) -> Self {
-        Self { reason: reason.to_string(), transient: false }
+    pub(crate) fn new(reason: impl ToString) -> Self {
+        Self(reason.to_string())
     }
 }
 

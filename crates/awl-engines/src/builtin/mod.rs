@@ -74,7 +74,7 @@ impl Agent<'_> {
             self.session.transcript.say(&answer.text);
             cut_short = if answer.end == End::OutOfRoom { cut_short + 1 } else { 0 };
             if cut_short == CUT_SHORT_LIMIT {
-                return Err(Failure::lasting("the model keeps running into its limit on output"));
+                return Err(Failure::new("the model keeps running into its limit on output"));
             }
             if answer.calls.is_empty() && cut_short == 0 {
                 return Ok(answer.text);
@@ -97,7 +97,7 @@ impl Agent<'_> {
         for batch in calls.chunk_by(|one, next| only_reads(&one.name) && only_reads(&next.name)) {
             batch.iter().for_each(|call| transcript.call(&call.id, &call.name, call.arguments.clone()));
             if let Some(limit) = transcript.stop() {
-                return Err(Failure::lasting(limit));
+                return Err(Failure::new(limit));
             }
             for (call, reply) in batch.iter().zip(join_all(batch.iter().map(|call| self.call(call))).await) {
                 let reply = Reply { ok: reply.ok, text: context.bound(reply.text), raw: None };
@@ -105,7 +105,7 @@ impl Agent<'_> {
                 results.push((call.clone(), reply));
             }
         }
-        transcript.stop().or(transcript.lost()).map_or(Ok(results), |reason| Err(Failure::lasting(reason)))
+        transcript.stop().or(transcript.lost()).map_or(Ok(results), |reason| Err(Failure::new(reason)))
     }
 
     async fn call(&self, Call { name, arguments, .. }: &Call) -> Reply {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use awl_sandbox::Command;
+use awl_sandbox::{Command, RunLimits};
 use serde_json::Value;
 
 use crate::Session;
@@ -31,6 +31,8 @@ pub(crate) struct Launch {
     home: PathBuf,
     /// Where it starts, if not in the repository.
     pub(crate) dir: Option<PathBuf>,
+    /// The oldest Node that it runs on, if it needs one.
+    pub(crate) node: Option<[u32; 2]>,
     pub(crate) input: String,
 }
 
@@ -103,6 +105,9 @@ impl Launch {
 
     /// Writes the files, and gives the command with its standard input.
     pub(super) async fn prepare(self, session: &Session<'_>) -> Result<(Command, String), String> {
+        if let Some(oldest) = self.node.filter(|_| session.config.command.is_none()) {
+            require_node(oldest, session).await?;
+        }
         for (path, contents) in self.files {
             session.sandbox.write(&path, contents).await?;
         }
@@ -122,4 +127,17 @@ impl Launch {
             .current_dir(self.dir.as_ref().unwrap_or(&session.workdir));
         Ok((command.envs(self.defaults).envs(config.env.clone()).envs(self.env), self.input))
     }
+}
+
+/// On an older Node an engine dies with a syntax error that says nothing of the cause.
+async fn require_node(oldest: [u32; 2], session: &Session<'_>) -> Result<(), String> {
+    session.sandbox.get().await?;
+    let asked = session.sandbox.run(Command::new("node").arg("--version"), Vec::new(), RunLimits::default()).await;
+    let found = asked.map_or_else(|_| "none".into(), |output| output.stdout.text().trim().to_owned());
+    let version: Vec<u32> = found.trim_start_matches('v').split('.').flat_map(str::parse).collect();
+    if version[..] >= oldest[..] {
+        return Ok(());
+    }
+    let [major, minor] = oldest;
+    Err(format!("it needs Node {major}.{minor} or later, and found {found}; add `runtimes: {{node: {{version: 24}}}}`"))
 }

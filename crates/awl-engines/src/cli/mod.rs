@@ -32,14 +32,12 @@ const LINGERING_TIME: Duration = Duration::from_secs(120);
 pub(crate) struct Verdict {
     /// Whether its closing event has come.
     pub(crate) finished: bool,
-    pub(crate) failure: Option<Failure>,
+    pub(crate) failure: Option<String>,
 }
 
 impl Verdict {
-    /// `status` is the provider's, where the engine names it.
-    pub(crate) fn fail(&mut self, reason: &str, status: Option<u64>) {
-        let transient = status.is_some_and(|status| matches!(status, 408 | 429 | 500..600));
-        self.failure = Some(Failure { reason: reason.trim().to_owned(), transient });
+    pub(crate) fn fail(&mut self, reason: &str) {
+        self.failure = Some(reason.trim().to_owned());
     }
 }
 
@@ -58,9 +56,9 @@ pub(crate) trait Reader: Send {
 
 pub(crate) async fn run(session: &Session<'_>, launch: Launch, mut reader: impl Reader) -> Result<(), Failure> {
     let (id, transcript) = (session.config.id(), &session.transcript);
-    let cannot_start = |error: &dyn std::fmt::Display| Failure::lasting(format!("cannot start {id}: {error}"));
+    let cannot_start = |error: &dyn std::fmt::Display| Failure::new(format!("cannot start {id}: {error}"));
     let (command, input) = launch.prepare(session).await.map_err(|error| cannot_start(&error))?;
-    let sandbox = session.sandbox.get().await.map_err(Failure::lasting)?;
+    let sandbox = session.sandbox.get().await.map_err(Failure::new)?;
     let child = sandbox.spawn(&command).map_err(|error| cannot_start(&error))?;
     let _ender = Ender(child.process.clone());
     let stdin = child.stdin.map(ChildStdin::from_std).transpose().map_err(|error| cannot_start(&error))?;
@@ -97,7 +95,7 @@ pub(crate) async fn run(session: &Session<'_>, launch: Launch, mut reader: impl 
             while tokio::time::timeout(LINGERING_TIME, lines.changed()).await.is_ok() || !*lines.borrow() {}
         };
         let exit = tokio::select! {
-            exit = &mut waiting => exit.map_err(Failure::lasting)?.map_err(Failure::lasting)?,
+            exit = &mut waiting => exit.map_err(Failure::new)?.map_err(Failure::new)?,
             () = lingering => Exit::Code(0),
             () = async { pipes.as_mut().await; std::future::pending().await } => Exit::Code(0),
         };
@@ -108,14 +106,12 @@ pub(crate) async fn run(session: &Session<'_>, launch: Launch, mut reader: impl 
 
     let complaints = complaints.into_iter().collect::<Vec<_>>().join("\n");
     let ending = match verdict {
-        Verdict { failure: Some(Failure { reason, transient }), .. } => {
-            return Err(Failure { reason: format!("{id} failed: {reason}"), transient });
-        }
+        Verdict { failure: Some(reason), .. } => return Err(Failure(format!("{id} failed: {reason}"))),
         Verdict { finished: true, .. } if exit.success() => return Ok(()),
         _ if exit.success() => "ended before it had finished".into(),
         _ => format!("ended with {exit}"),
     };
-    Err(Failure::lasting(format!("{id} {ending}: {complaints}").trim_end_matches([':', ' '])))
+    Err(Failure::new(format!("{id} {ending}: {complaints}").trim_end_matches([':', ' '])))
 }
 
 /// Kills the engine when its run is dropped, as at a limit. The thread that waits for it holds a handle of its own.

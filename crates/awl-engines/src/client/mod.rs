@@ -123,9 +123,8 @@ impl Error {
 }
 
 impl From<Error> for Failure {
-    /// The client has already tried again where that could help.
     fn from(error: Error) -> Self {
-        Self::lasting(error)
+        Self::new(error)
     }
 }
 

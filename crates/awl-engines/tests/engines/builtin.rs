@@ -55,7 +55,7 @@ async fn only_passing_faults_are_retried() {
     assert_eq!(failing(&[429, 500, 529]).run().await, Ok(()));
     for status in [400, 401, 402] {
         let bench = failing(&[status]);
-        assert!(bench.run().await.unwrap_err().reason.contains("a scripted failure"));
+        assert!(bench.run().await.unwrap_err().0.contains("a scripted failure"));
         assert_eq!(bench.model.requests().len(), 1);
     }
 }
@@ -64,7 +64,7 @@ async fn only_passing_faults_are_retried() {
 async fn a_call_past_the_limit_does_not_run() {
     let mut bench = Bench::new([Turn::shell("touch one"), Turn::shell("touch two")]);
     bench.max_calls = Some(1);
-    assert_eq!(bench.run().await.unwrap_err().reason, "all 1 tool calls are used (max-tool-calls)");
+    assert_eq!(bench.run().await.unwrap_err().0, "all 1 tool calls are used (max-tool-calls)");
     assert_eq!((bench.path("one").exists(), bench.path("two").exists()), (true, false));
 }
 

@@ -18,7 +18,7 @@ async fn run(engine: Value, script: &str) -> (Result<(), Failure>, Bench) {
 }
 
 async fn reason(id: &str, script: &str) -> Option<String> {
-    run(json!({"id": id, "command": "sh engine.sh"}), script).await.0.err().map(|failure| failure.reason)
+    run(json!({"id": id, "command": "sh engine.sh"}), script).await.0.err().map(|failure| failure.0)
 }
 
 #[tokio::test]

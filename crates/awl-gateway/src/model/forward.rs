@@ -1,12 +1,14 @@
 //! One request's way through the proxy: route, checks, admission, the provider, and fallback models.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use awl_policy::engine::ModelName;
 use awl_record::events::engine::EngineEvent;
 use awl_text::Secret;
 use http::{HeaderMap, StatusCode};
+use hyper::body::Body as _;
 use tokio::sync::oneshot;
 
 use super::catalog::CATALOG;
@@ -20,6 +22,12 @@ use crate::{BodyError, Request, Response};
 
 /// The largest request that Anthropic accepts.
 const REQUEST_LIMIT: usize = 32 << 20;
+
+/// How many bytes of requests are held at once. Further ones are left unread until there is room.
+pub(super) const HELD_BYTES: usize = 2 * REQUEST_LIMIT;
+
+/// An agent can be refused without end, and each event is kept in memory.
+const RECORDED_REFUSALS: usize = 200;
 
 const STALE_WITHIN: Duration = Duration::from_millis(500);
 
@@ -42,7 +50,9 @@ impl Proxy {
                     work.await;
                 }
                 Err(refusal) => {
-                    self.recorder.emit(EngineEvent::ModelRefused { reason: refusal.to_string() });
+                    if self.refusals.fetch_add(1, Ordering::Relaxed) < RECORDED_REFUSALS {
+                        self.recorder.emit(EngineEvent::ModelRefused { reason: refusal.to_string() });
+                    }
                     drop(reply.send(refusal.response()));
                 }
             }
@@ -62,6 +72,8 @@ impl Proxy {
             Some(Route::Call(call)) if upstream.speaks(call.protocol) => call,
             _ => return Err(Refusal::Path(format!("{:.20} {:.200}", head.method.as_str(), head.uri.path()))),
         };
+        let size = body.size_hint().upper().map_or(REQUEST_LIMIT, |size| size.min(REQUEST_LIMIT as u64) as usize);
+        let _room = self.room.acquire_many(size as u32).await;
         let bytes = body.bytes(REQUEST_LIMIT).await.map_err(|error| match error {
             BodyError::TooLarge { .. } => Refusal::TooLarge(error.to_string()),
             BodyError::Broken(_) => Refusal::Invalid(error.to_string()),

@@ -17,6 +17,7 @@ mod upstream;
 mod vet;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
 use awl_policy::engine::{ModelName, Models, Provider};
@@ -24,7 +25,7 @@ use awl_record::Recorder;
 use awl_record::events::engine::Usage;
 use http::HeaderMap;
 use serde_json::Value;
-use tokio::sync::OnceCell;
+use tokio::sync::{OnceCell, Semaphore};
 use tokio_util::sync::CancellationToken;
 
 use self::aliases::Aliases;
@@ -85,6 +86,8 @@ struct Proxy {
     meter: Meter,
     recorder: Recorder,
     offered: OnceCell<Option<Vec<String>>>,
+    room: Semaphore,
+    refusals: AtomicUsize,
     closed: CancellationToken,
 }
 
@@ -96,6 +99,8 @@ impl ModelProxy {
             settings,
             recorder,
             offered: OnceCell::new(),
+            room: Semaphore::new(forward::HELD_BYTES),
+            refusals: AtomicUsize::new(0),
             closed: CancellationToken::new(),
         })))
     }

@@ -8,6 +8,9 @@ use super::Protocol;
 use super::route::Call;
 use super::tally::estimate_tokens;
 
+/// A parsed value takes many times the memory of its text.
+const VALUE_LIMIT: usize = 1_000_000;
+
 /// Assumed when a request sets no limit on its output.
 const LONGEST_OUTPUT: u64 = 128_000;
 
@@ -20,6 +23,9 @@ pub(super) struct ModelRequest {
 
 impl ModelRequest {
     pub(super) fn parse(call: Call, bytes: &[u8]) -> Result<Self, String> {
+        if bytes.len() > VALUE_LIMIT && memchr::memchr2_iter(b',', b'{', bytes).count() > VALUE_LIMIT {
+            return Err("the request has too many parts".into());
+        }
         let mut body: Value = serde_json::from_slice(bytes)
             .or_else(|_| serde_json::from_slice(&without_lone_surrogates(bytes)))
             .map_err(|error| format!("the request is not JSON: {error}"))?;
@@ -82,9 +88,9 @@ impl ModelRequest {
     /// How many times the list price the provider takes for the service that is asked for.
     pub(super) fn surcharge(&self) -> f64 {
         match (self.body["speed"].as_str(), self.body["service_tier"].as_str()) {
-            (Some("fast"), _) => 6.0,
-            (_, Some("priority" | "fast")) => 2.0,
-            _ => 1.0,
+            (None | Some("standard"), None | Some("auto" | "default" | "flex" | "standard_only")) => 1.0,
+            (None | Some("standard"), Some("priority" | "fast")) => 2.0,
+            _ => 6.0,
         }
     }
 
@@ -146,6 +152,12 @@ mod tests {
         let request = parse(Protocol::Messages, r#"{"model": "dear", "model": "cheap"}"#).unwrap();
         assert_eq!(request.body.to_string(), r#"{"model":"cheap"}"#);
         assert!(parse(Protocol::Messages, r#"{"model": "cheap", "Model": "dear"}"#).is_err());
+    }
+
+    #[test]
+    fn a_request_of_countless_parts_is_refused_unparsed() {
+        let body = format!(r#"{{"a": [{}0]}}"#, "0,".repeat(VALUE_LIMIT));
+        assert_eq!(parse(Protocol::Chat, &body).unwrap_err(), "the request has too many parts");
     }
 
     #[test]

@@ -14,7 +14,8 @@ use awl_policy::Toolset;
 use awl_policy::engine::Harness;
 use awl_policy::network::HostedWeb;
 use awl_policy::tools::ShellAccess;
-use awl_record::events::engine::EngineEvent;
+use awl_record::Event;
+use awl_record::events::engine::{EngineEvent, ModelCall};
 use awl_sandbox::Mount;
 use http::StatusCode;
 
@@ -144,7 +145,7 @@ impl Ready {
             // The reason for each of these two is read below.
             () = self.model.proxy().cut_off() => Ending::Finished,
             () = transcript.stopped() => Ending::Finished,
-            result = self.attempts(job, &session) => result.map_or_else(|failure| Ending::Failed(failure.reason), |()| Ending::Finished),
+            result = self.attempts(job, &session) => result.map_or_else(|failure| Ending::Failed(failure.0), |()| Ending::Finished),
         };
         let left_running = end_processes(enclosure).await.err();
         let cut_off = self.model.proxy().close().await.cut_off.map(|cut_off| cut_off.to_string());
@@ -159,13 +160,16 @@ impl Ready {
         }
     }
 
-    /// An engine that has called a tool is not started again: it would not know what it had already done.
+    /// An engine that has called a tool is not started again: it would not know what it had already done. `builtin`
+    /// makes its own calls again.
     async fn attempts(&self, job: &Job, session: &Session<'_>) -> Result<(), Failure> {
         let Harness { max_retries, initial_delay_ms, backoff_multiplier, max_delay_ms, .. } = session.config.harness;
         let mut delay = initial_delay_ms.min(max_delay_ms);
         for _ in 0..max_retries {
             match self.engine.run(session).await {
-                Err(failure) if failure.transient && session.transcript.calls() == 0 => {
+                Err(failure)
+                    if self.engine.is_program() && session.transcript.calls() == 0 && met_passing_fault(job) =>
+                {
                     job.recorder.warn(format!("{failure}; starting it again in {} s", delay.div_ceil(1000)));
                 }
                 result => return result,
@@ -185,6 +189,15 @@ fn hosted(job: &Job) -> Hosted {
         Some(HostedWeb::Switch(on)) => Hosted { search: search && *on, fetch: fetch && *on, limits: None },
         Some(HostedWeb::Limited(limits)) => Hosted { search, fetch, limits: Some(limits.clone()) },
     }
+}
+
+/// Whether the last model call met a rate limit, a server's error or no server. The proxy knows this for any engine.
+fn met_passing_fault(job: &Job) -> bool {
+    let last = job.recorder.events().into_iter().rev().find_map(|event| match event {
+        Event::Engine(EngineEvent::ModelCall(ModelCall { status, .. })) => Some(status),
+        _ => None,
+    });
+    matches!(last, Some(None | Some(408 | 429 | 500..)))
 }
 
 fn lazy_sandbox(enclosure: Enclosure) -> LazySandbox {
