@@ -52,7 +52,10 @@ pub(crate) async fn run(job: &Job) -> Result<Conclusion, Error> {
 
 /// The proposals and the changes to memory, with the results of the fixed checks.
 pub(crate) fn review(job: &Job, handover: &Handover) -> Result<Review, Error> {
-    Ok(handover.review(&job.policy.outputs, &job.recorder.redactor())?)
+    let redactor = job.recorder.redactor();
+    let mut review = handover.review(&job.policy.outputs, &redactor)?;
+    crate::memory::exhibits(job, handover)?.into_iter().for_each(|exhibit| review.add(exhibit, &redactor));
+    Ok(review)
 }
 
 /// A verdict in words. A finding reads differently from a failure to look.

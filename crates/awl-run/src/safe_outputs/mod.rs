@@ -34,7 +34,8 @@ pub(crate) async fn run(job: &Job) -> Result<Conclusion, Error> {
         ruling.deny(Outcome::Blocked, Cause::ThreatDetection, forgery.to_string());
         Applied::default()
     });
-    let (mut conclusion, cause) = conclude(job, &ruling, &handover, &applied);
+    let (conclusion, cause) = conclude(job, &ruling, &handover, &applied);
+    let mut conclusion = crate::memory::conclude(job, &handover, &ruling.clearance, conclusion).await;
 
     let mut reports = Vec::new();
     if let Some(finding) = ruling.finding.as_ref().filter(|_| *job.policy.detection.report_as_issue) {
