@@ -20,7 +20,6 @@ pub(super) fn is_allowed(address: &str, rules: &Rules) -> bool {
 }
 
 pub(super) fn allows_host(host: &str, rules: &Rules) -> bool {
-    let host = host.trim_end_matches('.');
     !host.is_empty() && rules.allow_host.allows(&host.to_ascii_lowercase())
 }
 
@@ -40,7 +39,7 @@ pub(super) fn strip_prefix<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
 pub(super) fn split_host(authority: &str) -> (&str, &str) {
     let length =
         authority.bytes().take(256).take_while(|byte| byte.is_ascii_alphanumeric() || b".-".contains(byte)).count();
-    let (host, after) = authority.split_at(length);
+    let (host, after) = authority.split_at(authority[..length].trim_end_matches('.').len());
     let port = after.strip_prefix(':').map_or(0, |port| port.bytes().take(5).take_while(u8::is_ascii_digit).count());
     (host, if port > 0 { &after[1 + port..] } else { after })
 }

@@ -24,7 +24,7 @@ pub(super) struct Word {
 }
 
 impl Word {
-    fn at(source: &str, start: usize) -> Self {
+    fn at(source: &str, start: usize, in_brackets: bool) -> Self {
         let length = source[start..].bytes().position(|byte| byte.is_ascii_whitespace() || byte == b'<');
         let word = &source[start..length.map_or(source.len(), |length| start + length)];
         let last_markup = word.bytes().enumerate().rposition(|(at, byte)| match byte {
@@ -35,7 +35,8 @@ impl Word {
         });
         Self {
             end: start + word.len(),
-            content_end: start + word.trim_end_matches(|c| TRAILING.contains(&c) || ");]".contains(c)).len(),
+            content_end: start
+                + word.trim_end_matches(|c| TRAILING.contains(&c) || ");".contains(c) || in_brackets && c == ']').len(),
             last_markup: last_markup.map(|at| start + at),
         }
     }
@@ -90,7 +91,8 @@ impl Scan<'_, '_> {
         let range = start..address_end(&prose.text, authority);
         let written = &prose.text[range.clone()];
         let (host, after_host) = split_host(&prose.text[authority..range.end]);
-        let host_ends = !after_host.starts_with(|c: char| c.is_alphanumeric() || "@:%_".contains(c));
+        let host_ends =
+            !after_host.trim_start_matches('.').starts_with(|c: char| c.is_alphanumeric() || "@:%_".contains(c));
         let scheme = &prose.text[start..authority];
         if !(host_ends && (scheme.is_empty() || scheme.eq_ignore_ascii_case("https://")) && allows_host(host, rules)) {
             self.pass.edits.replace(RemovalKind::Link, prose.source(range.clone()), address::redacted(written));
@@ -129,7 +131,7 @@ impl Scan<'_, '_> {
         let source = &self.pass.source[..self.prose.end];
         let written = self.prose.source(origin.clone());
         if written.start >= self.word.end {
-            self.word = Word::at(source, written.start);
+            self.word = Word::at(source, written.start, self.open_brackets > 0);
         }
         let host_ends = written.end >= self.word.content_end || source[written.end..].starts_with(['/', '?', '#']);
         let may_stay_text = self.after_bracket || source[..written.start].ends_with(|c: char| c.is_ascii_alphabetic());

@@ -43,10 +43,9 @@ pub(super) fn clean(text: &str, report: &mut Report) -> Option<String> {
             at = start + tags.len();
         } else if is_needed(c, &out, after) {
             out.push(c);
-        } else if c == '\r' {
-            out.push_str(if after.starts_with('\n') { "" } else { "\n" });
-        } else {
+        } else if !text[start..].starts_with("\r\n") {
             match c {
+                '\r' => out.push('\n'),
                 '\u{1B}' => at += escape_sequence_length(after.as_bytes()),
                 '\u{B}' | '\u{C}' | '\u{85}' | '\u{2028}' | '\u{2029}' => out.push(' '),
                 _ => {}

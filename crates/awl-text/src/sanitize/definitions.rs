@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{CowStr, RefDefs};
 
-use super::{Audience, Pass, RemovalKind, address, links};
+use super::{Audience, Pass, RemovalKind, address, links, markdown};
 
 #[derive(Default)]
 pub(super) struct Definitions<'a> {
@@ -53,7 +53,10 @@ impl<'a> Definitions<'a> {
             let (span, written) = (definition.span.clone(), &source[definition.span.clone()]);
             if !needed {
                 pass.edits.replace_quietly(span, "");
-            } else if let Some((label, _)) = written.split_once("]:").filter(|_| definition.title.is_some()) {
+            } else if precedes_table_rule(source, span.clone()) {
+                // GitHub would show it as a table's head.
+                pass.edits.replace(RemovalKind::Markup, span, format!("{written}\n"));
+            } else if let Some((label, _)) = written.split_once("]:").filter(|_| definition.title.is_some() || definition.dest.contains(' ')) {
                 pass.edits.replace(
                     RemovalKind::HiddenText,
                     span,
@@ -75,11 +78,13 @@ impl<'a> Definitions<'a> {
         }
         for (label, range) in self.footnotes {
             let written = source[range.clone()].trim_end();
-            let body = written.split_once("]:").map_or("", |(_, body)| body.trim());
+            let body = written
+                .split_once("]:")
+                .map_or("", |(_, body)| body.trim().split('\n').next().unwrap_or_default().trim());
             // Where footnotes are off, as in some of GitHub's views, one word makes this a link's definition.
-            let could_link = body.contains('/')
+            let could_link = body.contains(['/', ':'])
                 && !body.contains(' ')
-                && !body.starts_with("http")
+                
                 && !address::is_allowed(body, pass.rules);
             let plain = label.len() <= 40 && label.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
             if !(self.cited.remove(&label.to_lowercase()) && plain) || could_link {
@@ -87,6 +92,10 @@ impl<'a> Definitions<'a> {
             }
         }
     }
+}
+
+fn precedes_table_rule(source: &str, span: Range<usize>) -> bool {
+    source[span.end..].find('\n').is_some_and(|end| markdown::table_rule(source, span.end + end + 1).is_some())
 }
 
 /// Turns the definitions in `range` into text, or drops them.

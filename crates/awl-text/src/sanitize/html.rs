@@ -153,7 +153,7 @@ pub(super) fn push_decoded(
     if decoded.contains(is_invisible) {
         pass.edits.replace(RemovalKind::InvisibleCharacter, source, "");
     } else {
-        prose.push_reference(decoded, source, within);
+        prose.push_reference(if decoded == "\n" { " " } else { decoded }, source, within);
     }
 }
 

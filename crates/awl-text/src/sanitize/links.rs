@@ -76,7 +76,7 @@ impl Link<'_> {
         let written = &source[tail.clone()];
         let hides_text = match self.form {
             LinkType::Inline => {
-                self.has_title || self.destination.split_once('#').is_some_and(|(_, anchor)| anchor.contains(' '))
+                self.has_title || self.destination.contains(' ')
             }
             _ => self.form == LinkType::Reference && self.label.len() > MAX_LABEL,
         };
@@ -86,6 +86,15 @@ impl Link<'_> {
             return false;
         }
         true
+    }
+
+    /// Checks `<name@host>`. An odd name could start a comment, or leave a mention in the link's text.
+    pub(super) fn inspect_email(&self, pass: &mut Pass<'_>) {
+        let name = self.destination.split('@').next().unwrap_or_default();
+        let is_plain = name.ends_with(|c: char| c.is_ascii_alphanumeric()) && !name.contains(['!', '?', '`', '/', '|']);
+        if !is_plain {
+            pass.edits.escape(RemovalKind::Markup, pass.source, self.range.clone());
+        }
     }
 
     /// Checks `<https://…>`.

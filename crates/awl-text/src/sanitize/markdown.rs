@@ -31,10 +31,12 @@ pub(super) fn inspect(pass: &mut Pass<'_>) {
 
 pub(super) fn walk(pass: &mut Pass<'_>) -> Ending {
     let source = pass.source;
-    // However it is indented, a command at the very start counts.
-    let indent = source.len() - source.trim_start().len();
-    if let Some(length) = triggers::command_length(&source[indent..]).filter(|_| indent > 0) {
-        pass.edits.replace(RemovalKind::SlashCommand, 0..indent + length, format!("\\{}", &source[indent..][..length]));
+    // Workflows test how a text starts, so there a command counts however it is indented or goes on.
+    let text = source.trim_start();
+    let name = text.strip_prefix('/').map_or(0, |name| name.bytes().take_while(u8::is_ascii_alphabetic).count());
+    if name > 0 {
+        let end = source.len() - text.len() + 1 + name;
+        pass.edits.replace(RemovalKind::SlashCommand, 0..end, format!("\\{}", &text[..=name]));
     }
     let mut events = Parser::new_ext(source, OPTIONS).into_offset_iter();
     let mut walk = Walk {
@@ -51,11 +53,14 @@ pub(super) fn walk(pass: &mut Pass<'_>) -> Ending {
         table: None,
         table_rule: None,
         block_start: 0,
+        margin: None,
+        has_footnotes: source.contains("[^"),
     };
     for (event, range) in &mut events {
         walk.event(event, range);
     }
     walk.cover(source.len()..source.len());
+    walk.backticks.settle(walk.pass, "\\`");
     walk.definitions.inspect(walk.pass, events.reference_definitions());
     walk.ending
 }
@@ -86,6 +91,9 @@ struct Walk<'w, 'a> {
     /// In a paragraph: a line that could be the rule under a table's head.
     table_rule: Option<Range<usize>>,
     block_start: usize,
+    /// What comes before the block's text on its first line, once that has been looked up.
+    margin: Option<&'a str>,
+    has_footnotes: bool,
 }
 
 impl<'a> Walk<'_, 'a> {
@@ -109,6 +117,7 @@ impl<'a> Walk<'_, 'a> {
             }
             Event::Html(_) => self.html_lines.push(range),
             Event::InlineHtml(_) => {
+                self.lazy_tag(range.start);
                 self.markup(TAG, range.clone());
                 self.ending.tags.inline(self.pass, range);
             }
@@ -181,13 +190,14 @@ impl<'a> Walk<'_, 'a> {
             TagEnd::Link | TagEnd::Image => {
                 match self.links.pop() {
                     Some(link) if link.form == LinkType::Autolink => link.inspect_autolink(self.pass),
-                    Some(link) if link.form != LinkType::Email => {
+                    Some(link) if link.form == LinkType::Email => link.inspect_email(self.pass),
+                    Some(link) => {
                         let stays = link.inspect(self.pass, self.covered);
                         if link.form != LinkType::Inline {
                             self.definitions.link(link.label, stays);
                         }
                     }
-                    _ => {}
+                    None => {}
                 }
                 let mark = if self.inside == Inside::Verbatim { CODE } else { STYLE };
                 self.inside = Inside::Prose;
@@ -214,7 +224,7 @@ impl<'a> Walk<'_, 'a> {
     fn cover(&mut self, range: Range<usize>) {
         if self.prose.text.is_empty() {
             self.definitions.gap(self.pass.source, self.covered..range.start);
-            self.block_start = range.start;
+            (self.block_start, self.margin) = (range.start, None);
         }
         self.covered = self.covered.max(range.end);
     }
@@ -235,7 +245,8 @@ impl<'a> Walk<'_, 'a> {
                 self.possible_table(rule);
             }
         }
-        if self.table.is_none() {
+        // Where tables or footnotes are not recognised, their parts are one paragraph.
+        if self.table.is_none() && !self.has_footnotes {
             self.backticks.settle(self.pass, "\\`");
         }
     }
@@ -246,8 +257,24 @@ impl<'a> Walk<'_, 'a> {
         let block = &source[self.block_start..self.covered];
         let cells = |line: &str| line.trim_matches([' ', '\t', '>']).trim_matches('|').matches('|').count();
         let columns = cells(&source[rule.clone()]);
-        if block.contains(['`', '<', '[', '\\']) || block.lines().any(|line| cells(line) > columns) {
+        if block.contains(['`', '<', '[', '\\', '/']) || block.lines().any(|line| cells(line) > columns) {
             self.pass.edits.escape(RemovalKind::Markup, source, rule.start..rule.start + 1);
+        }
+    }
+
+    /// To GitHub, a tag starts a block of HTML if its line lacks the marks of the list or quote that it continues.
+    fn lazy_tag(&mut self, start: usize) {
+        let source = self.pass.source;
+        if self.depth == 0 || !self.prose.text.ends_with('\n') {
+            return;
+        }
+        let margin = |at: usize| &source[source[..at].rfind('\n').map_or(0, |end| end + 1)..at];
+        let own = margin(start);
+        // Marks of lists are as wide as the spaces that continue them.
+        let continues = |(first, own): (u8, u8)| own == if matches!(first, b'>' | b'\t') { first } else { b' ' };
+        let first = *self.margin.get_or_insert_with(|| margin(self.block_start));
+        if own.len() < first.len() || !first.bytes().zip(own.bytes()).all(continues) {
+            self.pass.edits.replace(RemovalKind::Markup, start - own.len() - 1..start, " ");
         }
     }
 
@@ -299,6 +326,17 @@ impl<'a> Walk<'_, 'a> {
         let mark_end = range.start + first.len() - info.len();
         self.ending.fence = (self.depth == 0 && !is_closed).then(|| mark_end - mark..mark_end);
 
+        // Our parser does not close a fence whose last line ends in a tab. GitHub's does.
+        let mut line_end = range.start + first.len();
+        for line in if rest.contains('\t') { rest } else { "" }.split('\n') {
+            line_end += 1 + line.len();
+            let content = line.trim_end_matches([' ', '\t']);
+            let run = content.trim_start_matches([' ', '\t', '>']);
+            if line[content.len()..].contains('\t') && run.len() >= mark && run.chars().all(|c| c == letter) {
+                self.pass.edits.replace(RemovalKind::Markup, line_end - (line.len() - content.len())..line_end, "");
+            }
+        }
+
         let mut words = info.split_whitespace();
         let language = words.next().filter(|language| language.len() <= 48).unwrap_or("");
         let is_setting = |word: &str| word.contains(['=', '{', '}', '[']) || FENCE_FLAGS.contains(&word);
@@ -309,7 +347,7 @@ impl<'a> Walk<'_, 'a> {
 }
 
 /// The line at `start`, if it has the look of `|--|:-:|`.
-fn table_rule(source: &str, start: usize) -> Option<Range<usize>> {
+pub(super) fn table_rule(source: &str, start: usize) -> Option<Range<usize>> {
     let line = source[start..].trim_start_matches([' ', '\t', '>']);
     let rule = &line[..line.len() - line.trim_start_matches(['|', '-', ':', ' ', '\t']).len()];
     let is_rule = rule.contains('-') && matches!(line[rule.len()..].chars().next(), None | Some('\n'));

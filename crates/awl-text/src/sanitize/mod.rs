@@ -75,10 +75,13 @@ impl Sanitizer {
     /// Sanitizes Markdown, such as the body of an issue or a comment.
     pub fn sanitize(&self, text: &str) -> Sanitized {
         let mut report = Report::default();
-        let settled = self.settle(text, &mut report, markdown::inspect, limits::cut).unwrap_or_else(|unsettled| {
+        let mut settled = self.settle(text, &mut report, markdown::inspect, limits::cut).unwrap_or_else(|unsettled| {
             report.add(RemovalKind::Markup, "all of it, which is nested too deeply to be read safely");
             limits::as_code(&unsettled, &self.rules, &mut report)
         });
+        // Removing the last block leaves the blank line that came before it.
+        let breaks = text[text.trim_end_matches(['\r', '\n']).len()..].matches('\n').count();
+        settled.truncate(settled.trim_end_matches('\n').len() + breaks);
         // Line ends alone are no reason to touch a text.
         let untouched =
             self.rules.audience == Audience::People && report.is_empty() && text.len() <= self.rules.max_bytes;

@@ -44,12 +44,13 @@ pub(super) struct Scan<'s, 'a> {
     backticks: &'s mut Backticks,
     /// A `[` has been passed, after which GitHub may or may not link a bare address.
     pub(super) after_bracket: bool,
+    pub(super) open_brackets: usize,
     /// The last word of the source that held an address.
     pub(super) word: Word,
 }
 
 pub(super) fn scan(pass: &mut Pass<'_>, prose: &Prose, backticks: &mut Backticks) {
-    let mut scan = Scan { pass, prose, backticks, after_bracket: false, word: Word::default() };
+    let mut scan = Scan { pass, prose, backticks, after_bracket: false, open_brackets: 0, word: Word::default() };
     let bytes = prose.text.as_bytes();
     let mut at = 0;
     while let Some(found) = bytes[at..].iter().position(|&byte| NOTABLE[usize::from(byte)]) {
@@ -201,9 +202,11 @@ impl Scan<'_, '_> {
     fn near_markup(&mut self, at: usize) -> Option<usize> {
         let source = self.pass.source;
         let start = self.prose.unescaped(at)?;
+        self.open_brackets = self.open_brackets.saturating_sub(usize::from(source[start..].starts_with(']')));
         let escape = match source.as_bytes()[start..] {
             [b'[', ..] => {
                 self.after_bracket = true;
+                self.open_brackets += 1;
                 None
             }
             [b'<', next, ..] if next.is_ascii_alphabetic() || b"/!?".contains(&next) => {
