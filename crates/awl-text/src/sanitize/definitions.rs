@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{CowStr, RefDefs};
 
-use super::{Audience, Pass, RemovalKind, address, links, markdown};
+use super::{Audience, Pass, RemovalKind, address, links, two_readings};
 
 #[derive(Default)]
 pub(super) struct Definitions<'a> {
@@ -32,6 +32,15 @@ impl<'a> Definitions<'a> {
         self.footnotes.push((label, range));
     }
 
+    /// Parsers disagree on where a block starts that shares a line with a footnote's label, so that is no footnote.
+    pub(super) fn block_at(&mut self, source: &str, start: usize) {
+        if let Some((label, _)) = self.footnotes.last_mut().filter(|(_, range)| {
+            range.contains(&start) && range.start < start && !source[range.start..start].contains('\n')
+        }) {
+            *label = "".into();
+        }
+    }
+
     pub(super) fn citation(&mut self, label: &str, at: usize) {
         let cites_itself =
             self.footnotes.last().is_some_and(|(own, range)| range.contains(&at) && own.eq_ignore_ascii_case(label));
@@ -53,14 +62,16 @@ impl<'a> Definitions<'a> {
             let (span, written) = (definition.span.clone(), &source[definition.span.clone()]);
             if !needed {
                 pass.edits.replace_quietly(span, "");
-            } else if precedes_table_rule(source, span.clone()) {
-                // GitHub would show it as a table's head.
+            } else if two_readings::definition_runs_on(source, span.clone(), |start| used.contains_key(&start)) {
                 pass.edits.replace(RemovalKind::Markup, span, format!("{written}\n"));
-            } else if let Some((label, _)) = written.split_once("]:").filter(|_| definition.title.is_some() || definition.dest.contains(' ')) {
+            } else if let Some((label, _)) = written
+                .split_once("]:")
+                .filter(|_| definition.title.is_some() || definition.dest.contains(' ') || written.contains('\n'))
+            {
                 pass.edits.replace(
                     RemovalKind::HiddenText,
                     span,
-                    format!("{label}]: <{}>", links::encoded(&definition.dest)),
+                    format!("{}]: <{}>", label.replace('\n', " "), links::encoded(&definition.dest)),
                 );
             }
         }
@@ -82,20 +93,13 @@ impl<'a> Definitions<'a> {
                 .split_once("]:")
                 .map_or("", |(_, body)| body.trim().split('\n').next().unwrap_or_default().trim());
             // Where footnotes are off, as in some of GitHub's views, one word makes this a link's definition.
-            let could_link = body.contains(['/', ':'])
-                && !body.contains(' ')
-                
-                && !address::is_allowed(body, pass.rules);
+            let could_link = body.contains(['/', ':']) && !body.contains(' ') && !address::is_allowed(body, pass.rules);
             let plain = label.len() <= 40 && label.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
             if !(self.cited.remove(&label.to_lowercase()) && plain) || could_link {
                 reveal(pass, range.start..range.start + written.len());
             }
         }
     }
-}
-
-fn precedes_table_rule(source: &str, span: Range<usize>) -> bool {
-    source[span.end..].find('\n').is_some_and(|end| markdown::table_rule(source, span.end + end + 1).is_some())
 }
 
 /// Turns the definitions in `range` into text, or drops them.

@@ -75,9 +75,7 @@ impl Link<'_> {
         }
         let written = &source[tail.clone()];
         let hides_text = match self.form {
-            LinkType::Inline => {
-                self.has_title || self.destination.contains(' ')
-            }
+            LinkType::Inline => self.has_title || self.destination.contains(' '),
             _ => self.form == LinkType::Reference && self.label.len() > MAX_LABEL,
         };
         if hides_text || written.contains(['`', '\n']) || written.matches('(').count() > 8 {

@@ -9,15 +9,9 @@ use super::html::{self, Tags};
 use super::links::Link;
 use super::prose::{CODE, Prose, STYLE, TAG, Within};
 use super::triggers::{self, Backticks};
-use super::{Audience, Pass, RemovalKind, address};
+use super::{Audience, Pass, RemovalKind, address, fences, two_readings};
 
 const OPTIONS: Options = Options::ENABLE_TABLES.union(Options::ENABLE_FOOTNOTES).union(Options::ENABLE_STRIKETHROUGH);
-
-/// GitHub's parser opens no code span with more backticks than this.
-const LONGEST_SPAN_MARK: usize = 80;
-/// Words that documentation tools put after a fence's language.
-const FENCE_FLAGS: [&str; 7] =
-    ["ignore", "no_run", "should_panic", "compile_fail", "showLineNumbers", "linenums", "copy"];
 
 /// What a text leaves open at its end.
 pub(super) struct Ending {
@@ -112,7 +106,8 @@ impl<'a> Walk<'_, 'a> {
                 }
             }
             Event::Code(code) => {
-                self.code_span(&code, range.clone());
+                self.backticks.span_at(range.start);
+                two_readings::code_span(self.pass, &code, range.clone());
                 self.markup(CODE, range);
             }
             Event::Html(_) => self.html_lines.push(range),
@@ -124,10 +119,14 @@ impl<'a> Walk<'_, 'a> {
             Event::SoftBreak | Event::HardBreak => {
                 self.cover(range.clone());
                 self.prose.mark('\n');
-                self.table_rule = self.table_rule.take().or_else(|| table_rule(source, range.end));
+                self.table_rule = self.table_rule.take().or_else(|| two_readings::table_rule(source, range.end));
             }
             Event::FootnoteReference(label) => {
                 self.definitions.citation(&label, range.start);
+                // After a task's box, GitHub reads a definition.
+                if source[range.end..].starts_with(':') && self.prose.text.starts_with('[') {
+                    self.pass.edits.escape(RemovalKind::Markup, source, range.end..range.end + 1);
+                }
                 self.markup(CODE, range);
             }
             Event::Start(tag) => self.start(tag, range),
@@ -165,21 +164,30 @@ impl<'a> Walk<'_, 'a> {
             _ => self.end_block(),
         }
         self.cover(opening);
+        if tag != Tag::Paragraph {
+            self.definitions.block_at(self.pass.source, range.start);
+        }
         match tag {
             Tag::CodeBlock(kind) => {
                 self.inside = Inside::Verbatim;
                 if let CodeBlockKind::Fenced(_) = kind {
-                    self.fence(range);
+                    self.ending.fence = fences::inspect(self.pass, range).filter(|_| self.depth == 0);
                 }
             }
             Tag::HtmlBlock => self.inside = Inside::Html,
             Tag::Table(_) => self.table = Some(range.start),
+            Tag::TableHead | Tag::TableRow => two_readings::table_row(self.pass, range, tag == Tag::TableHead),
             Tag::FootnoteDefinition(label) => {
                 self.depth += 1;
                 self.covered = range.start + self.pass.source[range.clone()].find("]:").unwrap_or(0);
                 self.definitions.footnote(label, range);
             }
-            Tag::BlockQuote(_) | Tag::Item => self.depth += 1,
+            Tag::BlockQuote(_) | Tag::Item => {
+                if self.depth == 0 {
+                    two_readings::margins(self.pass, range);
+                }
+                self.depth += 1;
+            }
             _ => {}
         }
     }
@@ -242,23 +250,12 @@ impl<'a> Walk<'_, 'a> {
             self.prose.clear();
             self.ending.tags.in_code = false;
             if let Some(rule) = self.table_rule.take() {
-                self.possible_table(rule);
+                two_readings::possible_table(self.pass, self.block_start..self.covered, rule);
             }
         }
         // Where tables or footnotes are not recognised, their parts are one paragraph.
         if self.table.is_none() && !self.has_footnotes {
             self.backticks.settle(self.pass, "\\`");
-        }
-    }
-
-    /// GitHub finds tables in more places than our parser. That matters if cells would cut markup or be dropped.
-    fn possible_table(&mut self, rule: Range<usize>) {
-        let source = self.pass.source;
-        let block = &source[self.block_start..self.covered];
-        let cells = |line: &str| line.trim_matches([' ', '\t', '>']).trim_matches('|').matches('|').count();
-        let columns = cells(&source[rule.clone()]);
-        if block.contains(['`', '<', '[', '\\', '/']) || block.lines().any(|line| cells(line) > columns) {
-            self.pass.edits.escape(RemovalKind::Markup, source, rule.start..rule.start + 1);
         }
     }
 
@@ -294,62 +291,4 @@ impl<'a> Walk<'_, 'a> {
             );
         }
     }
-
-    fn code_span(&mut self, code: &str, range: Range<usize>) {
-        let source = self.pass.source;
-        let written = &source[range.clone()];
-        let mark = &written[..written.len() - written.trim_start_matches('`').len()];
-        self.backticks.span_at(range.start);
-        let could_start_a_block =
-            |line: &str| line.trim_start_matches([' ', '\t', '>']).starts_with(['<', '[', '|', ':', '-']);
-        if mark.len() > LONGEST_SPAN_MARK {
-            self.pass.edits.replace(
-                RemovalKind::Markup,
-                range.start..range.start + mark.len(),
-                "\\`".repeat(mark.len()),
-            );
-        } else if written.lines().skip(1).any(could_start_a_block) {
-            self.pass.edits.replace(RemovalKind::Markup, range, format!("{mark} {code} {mark}"));
-        }
-    }
-
-    /// GitHub shows nothing of a fence's first line, and reads only the language.
-    fn fence(&mut self, range: Range<usize>) {
-        let written = &self.pass.source[range.clone()];
-        let (first, rest) = written.split_once('\n').unwrap_or((written, ""));
-        let letter = if first.trim_start().starts_with('~') { '~' } else { '`' };
-        let info = first.trim_start().trim_start_matches(letter);
-        let mark = first.trim_start().len() - info.len();
-        let last = rest.trim_end().rsplit('\n').next().unwrap_or(rest);
-        let closes = last.trim_start_matches(' ');
-        let is_closed = last.len() - closes.len() < 4 && closes.len() >= mark && closes.chars().all(|c| c == letter);
-        let mark_end = range.start + first.len() - info.len();
-        self.ending.fence = (self.depth == 0 && !is_closed).then(|| mark_end - mark..mark_end);
-
-        // Our parser does not close a fence whose last line ends in a tab. GitHub's does.
-        let mut line_end = range.start + first.len();
-        for line in if rest.contains('\t') { rest } else { "" }.split('\n') {
-            line_end += 1 + line.len();
-            let content = line.trim_end_matches([' ', '\t']);
-            let run = content.trim_start_matches([' ', '\t', '>']);
-            if line[content.len()..].contains('\t') && run.len() >= mark && run.chars().all(|c| c == letter) {
-                self.pass.edits.replace(RemovalKind::Markup, line_end - (line.len() - content.len())..line_end, "");
-            }
-        }
-
-        let mut words = info.split_whitespace();
-        let language = words.next().filter(|language| language.len() <= 48).unwrap_or("");
-        let is_setting = |word: &str| word.contains(['=', '{', '}', '[']) || FENCE_FLAGS.contains(&word);
-        if !(words.all(is_setting) && info.len() <= 100) {
-            self.pass.edits.replace(RemovalKind::HiddenText, mark_end..mark_end + info.len(), language.to_owned());
-        }
-    }
-}
-
-/// The line at `start`, if it has the look of `|--|:-:|`.
-pub(super) fn table_rule(source: &str, start: usize) -> Option<Range<usize>> {
-    let line = source[start..].trim_start_matches([' ', '\t', '>']);
-    let rule = &line[..line.len() - line.trim_start_matches(['|', '-', ':', ' ', '\t']).len()];
-    let is_rule = rule.contains('-') && matches!(line[rule.len()..].chars().next(), None | Some('\n'));
-    is_rule.then(|| source.len() - line.len()..source.len() - line.len() + rule.len())
 }

@@ -9,6 +9,7 @@ mod bare_links;
 mod characters;
 mod definitions;
 mod edits;
+mod fences;
 mod html;
 mod limits;
 mod links;
@@ -19,6 +20,7 @@ mod rules;
 mod tag;
 mod title;
 mod triggers;
+mod two_readings;
 
 use std::borrow::Cow;
 use std::fmt;

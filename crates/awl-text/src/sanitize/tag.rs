@@ -91,8 +91,8 @@ impl<'a> Tag<'a> {
         let named = &text[1 + usize::from(closes)..];
         let mut rest = named.trim_start_matches(|c: char| c.is_ascii_alphanumeric());
         let name = &named[..named.len() - rest.len()];
-        // `<B>` and `<Table>` are type parameters.
-        let shouted = name.len() > 1 && !name.contains(|c: char| c.is_ascii_lowercase());
+        // `<B>` and `<Table>` are type parameters. Our parser does not end a block at `</PRE>`, and GitHub's does.
+        let shouted = name.len() > 1 && name != "PRE" && !name.contains(|c: char| c.is_ascii_lowercase());
         let index =
             if shouted { ALLOWED.binary_search(&&*name.to_ascii_lowercase()) } else { ALLOWED.binary_search(&name) }
                 .ok()?;

@@ -243,7 +243,7 @@ impl Scan<'_, '_> {
         let (destination, rest) = self.destination(start);
         let rest = rest.trim();
         let titled = rest.starts_with(['"', '\'', '(']) && rest.ends_with(['"', '\'', ')']);
-        (rest.is_empty() || titled) && destination.contains(['(', ')', '<', '/', ':'])
+        (rest.is_empty() || titled) && destination.contains(['(', ')', '<', '/', ':', '`'])
     }
 }
 
