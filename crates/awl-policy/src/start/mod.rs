@@ -27,8 +27,6 @@ pub struct Start {
     /// The events whose issue is locked while the agent works.
     pub lock_for_agent: Vec<String>,
     pub user_rate_limit: Option<UserRateLimit>,
-    /// The secret that the engine needs.
-    pub engine_secret: Option<EngineSecret>,
     /// What the lock file was compiled from. Without it, staleness is not checked.
     pub sources: Option<Sources>,
 }
@@ -139,21 +137,6 @@ pub struct UserRateLimit {
     /// Roles that have no limit.
     #[config(default = vec![Role::Admin, Role::Maintainer, Role::Write])]
     pub ignored_roles: Vec<Role>,
-}
-
-/// Lets activation say that a secret is missing without being given it.
-#[derive(Clone, Debug, Config)]
-pub struct EngineSecret {
-    /// Any one of them will do.
-    pub names: Vec<String>,
-    pub is_set: Setting<bool>,
-}
-
-impl EngineSecret {
-    pub fn new(names: Vec<String>) -> Self {
-        let tests: Vec<_> = names.iter().map(|name| format!("secrets.{name} != ''")).collect();
-        Self { names, is_set: Setting::from_expression(format!("${{{{ {} }}}}", tests.join(" || "))) }
-    }
 }
 
 impl UserRateLimit {

@@ -6,6 +6,7 @@ use awl_policy::start::{Role, is_same_account};
 use awl_record::events::activation::ActivationEvent;
 use awl_syntax::Word;
 use serde::Deserialize;
+use serde_json::Value as Json;
 use tokio::sync::OnceCell;
 
 use super::trigger::Trigger;
@@ -13,7 +14,7 @@ use super::{Stop, skip};
 use crate::{Error, Job};
 
 /// The account of a workflow's own token, and so of the router's dispatches.
-pub(super) const ACTIONS_BOT: &str = "github-actions[bot]";
+const ACTIONS_BOT: &str = "github-actions[bot]";
 
 pub(super) struct Actor<'a> {
     job: &'a Job,
@@ -134,12 +135,20 @@ pub(super) fn check_origin(job: &Job, trigger: &Trigger<'_>) -> Result<(), Stop>
         _ if event["pull_request"]["head"].is_object() => ("pull_request", &event["pull_request"]["head"]["repo"]),
         _ => return Ok(()),
     };
-    let name = head["full_name"].as_str().unwrap_or("a deleted fork");
-    let is_named = |pattern: &String| glob_matches(&pattern.to_lowercase(), &name.to_lowercase());
-    if name.eq_ignore_ascii_case(&job.context.repository.to_string())
-        || forks.get(key).is_some_and(|patterns| patterns.iter().any(is_named))
-    {
+    if may_bring_code(job, key, head) {
         return Ok(());
     }
-    skip("forks", format!("the code comes from {name}, which `on.{key}.forks` does not allow"))
+    let name = head["full_name"].as_str().unwrap_or("a deleted fork");
+    match key {
+        "workflow_run" => skip("forks", format!("the run that finished was for code from {name}")),
+        _ => skip("forks", format!("the code comes from {name}, which `on.{key}.forks` does not allow")),
+    }
+}
+
+/// Whether `repository` is this one, or a fork that is allowed for `event`.
+pub(super) fn may_bring_code(job: &Job, event: &str, repository: &Json) -> bool {
+    let name = repository["full_name"].as_str().unwrap_or_default().to_lowercase();
+    let mut patterns = job.policy.start.forks.get(event).into_iter().flatten();
+    name.eq_ignore_ascii_case(&job.context.repository.to_string())
+        || patterns.any(|pattern| glob_matches(&pattern.to_lowercase(), &name))
 }

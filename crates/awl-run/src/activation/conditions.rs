@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use awl_github::route;
 use awl_policy::start::SearchScope;
-use awl_policy::wire;
+
 use jiff::Timestamp;
 use serde::Deserialize;
 
@@ -19,20 +19,6 @@ pub(super) fn deadline(job: &Job) -> Result<(), Stop> {
             skip("stop-after", format!("`on.stop-after` passed at {deadline}"))
         }
         _ => Ok(()),
-    }
-}
-
-pub(super) fn engine_secret(job: &Job) -> Result<(), Stop> {
-    let is_replaced = job.env.get(wire::MODEL_URL).or(job.env.get(wire::ENGINE)).is_some();
-    match job.policy.start.engine_secret.as_ref().filter(|secret| !*secret.is_set && !is_replaced) {
-        Some(secret) => {
-            let (names, first) = (secret.names.join(" or "), secret.names.first().map_or("NAME", String::as_str));
-            Err(format!(
-                "the engine needs the secret {names}, which this run does not have; set it with `gh secret set {first}`"
-            )
-            .into())
-        }
-        None => Ok(()),
     }
 }
 

@@ -9,8 +9,8 @@ use serde_json::{Value as Json, json};
 
 use super::Delegate;
 use super::status::{self, Progress};
-use super::trigger::{Trigger, member};
-use crate::{Conclusion, Error, Job};
+use super::trigger::Trigger;
+use crate::{Conclusion, Error, Job, Outcome};
 
 const FILE: &str = "greeting.json";
 
@@ -39,14 +39,8 @@ pub(super) async fn greet(job: &Job, trigger: &Trigger<'_>, delegate: &mut Deleg
         let removed = async { remove_label(job, &delegate.client().await?, trigger, subject, label).await };
         removed.await.unwrap_or_else(|error| warn("remove the command's label", error));
     }
-    // Locking comes before the comment, so that a failure leaves nothing that says the run is at work.
-    if subject.kind == SubjectKind::Issue && start.lock_for_agent.contains(&trigger.name) {
-        greeting.locked = lock(job, subject.number).await.map_err(|error| format!("cannot lock the issue: {error}"))?;
-    }
-    job.set_output("issue_locked", greeting.locked);
-    if start.gates.reports_status_on(subject.kind) {
-        let item = &trigger.event[member(subject.kind)];
-        match async { status::post(job, &delegate.client().await?, subject, item).await }.await {
+    if start.gates.reports_status_on(subject.kind) && *job.policy.outputs.settings.activation_comments {
+        match async { status::report(job, &delegate.client().await?, subject, Progress::Started).await }.await {
             Ok(comment) => {
                 greeting.commented = true;
                 job.set_output("comment_id", expr::to_text(&comment["id"]));
@@ -56,34 +50,57 @@ pub(super) async fn greet(job: &Job, trigger: &Trigger<'_>, delegate: &mut Deleg
             Err(error) => warn("post the status comment", error),
         }
     }
+    // Last, since an app cannot comment on a locked issue.
+    if subject.kind == SubjectKind::Issue && start.lock_for_agent.contains(&trigger.name) {
+        match lock(job, subject.number).await {
+            Ok(locked) => greeting.locked = locked,
+            Err(error) => {
+                greeting.end_comment(job, delegate, &Conclusion::new(Outcome::Failed, "")).await;
+                return Err(format!("cannot lock the issue: {error}").into());
+            }
+        }
+    }
+    job.set_output("issue_locked", greeting.locked);
     if greeting.locked || greeting.commented {
         job.recorder.save(FILE, &greeting)?;
     }
     Ok(())
 }
 
-/// Unlocks the issue and completes the status comment. The last stage calls it however the run ended.
-pub async fn conclude(job: &Job, conclusion: &Conclusion) {
-    let greeting =
-        std::fs::read(job.recorder.folder().join(FILE)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-    let (Some(Greeting { locked, commented }), Some(subject)) = (greeting, job.context.subject()) else { return };
-    let start = &job.policy.start;
-    if locked && !start.lock_for_agent.is_empty() {
-        let unlock =
-            job.github().delete(route!("/repos/{repo}/issues/{number}/lock", job.context.repository, subject.number));
-        if let Err(error) = unlock.idempotent().send().await {
-            job.recorder.warn(format!("cannot unlock issue #{}: {error}", subject.number));
-        }
+impl Greeting {
+    fn recorded(job: &Job) -> Self {
+        let bytes = std::fs::read(job.recorder.folder().join(FILE)).unwrap_or_default();
+        serde_json::from_slice(&bytes).unwrap_or_default()
     }
-    if commented && start.gates.reports_status_on(subject.kind) {
-        let mut delegate = Delegate::new(job);
-        let updated =
-            async { status::update(job, &delegate.client().await?, subject, Progress::Ended(conclusion)).await };
-        if let Err(error) = updated.await {
+
+    async fn end_comment(&self, job: &Job, delegate: &mut Delegate<'_>, conclusion: &Conclusion) {
+        let has_comment = |subject: &Subject| self.commented && job.policy.start.gates.reports_status_on(subject.kind);
+        let Some(subject) = job.context.subject().filter(has_comment) else { return };
+        let ended = async { status::report(job, &delegate.client().await?, subject, Progress::Ended(conclusion)).await };
+        if let Err(error) = ended.await {
             job.recorder.warn(format!("cannot update the status comment: {error}"));
         }
-        delegate.revoke().await;
     }
+}
+
+/// Unlocks the issue if activation locked it. The last stage calls this before it writes.
+pub async fn unlock(job: &Job) {
+    let greeting = Greeting::recorded(job);
+    let is_locked = greeting.locked && !job.policy.start.lock_for_agent.is_empty();
+    let Some(Subject { number, .. }) = job.context.subject().filter(|_| is_locked) else { return };
+    let request = job.github().delete(route!("/repos/{repo}/issues/{number}/lock", job.context.repository, number));
+    match request.idempotent().send().await {
+        Ok(_) => _ = job.recorder.save(FILE, &Greeting { locked: false, ..greeting }),
+        Err(error) => job.recorder.warn(format!("cannot unlock issue #{number}: {error}")),
+    }
+}
+
+/// Finishes all that activation began. The last stage calls it however the run ended.
+pub async fn conclude(job: &Job, conclusion: &Conclusion) {
+    unlock(job).await;
+    let mut delegate = Delegate::new(job);
+    Greeting::recorded(job).end_comment(job, &mut delegate, conclusion).await;
+    delegate.revoke().await;
 }
 
 async fn react(job: &Job, github: &Client, trigger: &Trigger<'_>, subject: Subject, emoji: Emoji) -> Result<(), Error> {

@@ -17,7 +17,7 @@ use awl_policy::wire::{self, output};
 use awl_policy::{Level, Permissions, Scope};
 use awl_record::events::activation::ActivationEvent;
 
-pub use self::greeting::conclude;
+pub use self::greeting::{conclude, unlock};
 pub use self::router::route;
 use self::sources::Files;
 use self::trigger::Trigger;
@@ -75,7 +75,10 @@ async fn activate(job: &Job, delegate: &mut Delegate<'_>) -> Result<&'static str
     if gates == Some("only") {
         return Ok("the gates are open");
     }
-    conditions::engine_secret(job)?;
+    if let Some(reason) = crate::model::daily::check(job, trigger.command.is_some() || trigger.label.is_some()).await {
+        return skip("max-daily-ai-credits", reason);
+    }
+    trigger.publish_head(job).await?;
     let mut files = Files::new(job);
     files.check_fresh().await?;
     prompt::build(job, &trigger, &mut files).await?;
@@ -118,3 +121,6 @@ impl<'a> Delegate<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -7,6 +7,8 @@ use super::trigger::{Trigger, member};
 use crate::Job;
 
 const RULES: &str = include_str!("preamble.md");
+const WHEN_STUCK: &str = "If you lack information or a tool, report that with `missing_data` or `missing_tool` \
+                          where you have them, and never make up a result. Your final message is not published.";
 
 pub(super) fn preamble(job: &Job, trigger: &Trigger<'_>) -> String {
     let context = &job.context;
@@ -21,6 +23,9 @@ pub(super) fn preamble(job: &Job, trigger: &Trigger<'_>) -> String {
     facts.extend(trigger.event["comment"].get("id").map(|id| format!("comment {}", expr::to_text(id))));
     facts.push(format!("run {}", context.run_id));
     let (facts, date) = (facts.join(", "), job.started.strftime("%Y-%m-%d"));
-    let lines = [format!("Keep scratch files in {SHARED_FOLDER}/agent/."), format!("This run: {facts}, on {date}.")];
-    format!("<run-rules>\n{RULES}\n{}\n</run-rules>\n", lines.join("\n"))
+    let outputs = job.policy.outputs.instructions();
+    format!(
+        "<run-rules>\n{RULES}\n{outputs} {WHEN_STUCK}\n\nKeep scratch files in {SHARED_FOLDER}/agent/.\n\
+         This run: {facts}, on {date}.\n</run-rules>\n"
+    )
 }

@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 
 use awl_github::route;
-use awl_policy::start::{Place, command_in};
+use awl_policy::start::{Place, Role, command_in};
+use awl_policy::wire::output;
 use awl_policy::{Subject, SubjectKind};
 use serde_json::Value as Json;
 
-use super::{Stop, relay, skip};
+use super::{Stop, actor, relay, skip};
 use crate::Job;
 
 pub(super) struct Trigger<'a> {
@@ -102,7 +103,34 @@ impl<'a> Trigger<'a> {
             job.set_output(name, self.command.as_deref().unwrap_or_default());
         }
         job.set_output("label_command", self.label.as_deref().unwrap_or_default());
-        job.set_output("head_sha", self.event["pull_request"]["head"]["sha"].as_str().unwrap_or_default());
+    }
+
+    /// Names the commit that the agent's job checks out, if the run is about a pull request.
+    pub(super) async fn publish_head(&self, job: &Job) -> Result<(), Stop> {
+        let Some(subject) = self.subject.filter(|subject| subject.kind == SubjectKind::PullRequest) else {
+            return Ok(());
+        };
+        let mut pull = Cow::Borrowed(&self.event["pull_request"]);
+        if !pull["head"].is_object() {
+            let request =
+                job.github().get(route!("/repos/{repo}/pulls/{number}", job.context.repository, subject.number));
+            pull = Cow::Owned(request.json().await.map_err(|error| format!("cannot read the pull request: {error}"))?);
+            // No gate has looked at this code's origin, so it is taken only at the word of someone who may write.
+            let writers_only = job
+                .policy
+                .start
+                .gates
+                .roles
+                .iter()
+                .all(|role| matches!(role, Role::Admin | Role::Maintainer | Role::Write));
+            if !writers_only && !actor::may_bring_code(job, "pull_request", &pull["head"]["repo"]) {
+                job.recorder
+                    .warn("the pull request is from a fork and `on.roles` admits outsiders, so it is not checked out");
+                return Ok(());
+            }
+        }
+        job.set_output(output::HEAD, pull["head"]["sha"].as_str().unwrap_or_default());
+        Ok(())
     }
 
     pub(super) fn words(&self) -> Words<'_> {
