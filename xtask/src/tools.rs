@@ -29,8 +29,10 @@ const TOOLS: &[Tool] = &[
     Tool("gemini", Npm, "@google/gemini-cli@0.72.0", NPM_BIN),
     Tool("gh", Conda, "gh=2.102.0", "bin"),
     Tool("node", Conda, "nodejs=24.16.0", "bin"),
+    Tool("nvim", Conda, "nvim=0.12.2", "bin"),
     Tool("pi", Npm, "@earendil-works/pi-coding-agent@1.11.0", NPM_BIN),
     Tool("typescript", Npm, "typescript@7.1.2 @types/node@24.19.3", NPM_BIN),
+    Tool("webhook-examples", Npm, "@octokit/webhooks-examples@7.6.1", NPM_BIN),
     Tool("workflow-parser", Npm, "@actions/workflow-parser@0.3.61 esbuild@0.28.2", NPM_BIN),
     Tool("zizmor", Pip, "zizmor==1.34.0", "bin"),
 ];

@@ -76,7 +76,8 @@ impl Greeting {
     async fn end_comment(&self, job: &Job, delegate: &mut Delegate<'_>, conclusion: &Conclusion) {
         let has_comment = |subject: &Subject| self.commented && job.policy.start.gates.reports_status_on(subject.kind);
         let Some(subject) = job.context.subject().filter(has_comment) else { return };
-        let ended = async { status::report(job, &delegate.client().await?, subject, Progress::Ended(conclusion)).await };
+        let ended =
+            async { status::report(job, &delegate.client().await?, subject, Progress::Ended(conclusion)).await };
         if let Err(error) = ended.await {
             job.recorder.warn(format!("cannot update the status comment: {error}"));
         }

@@ -107,7 +107,9 @@ impl<'a> Trigger<'a> {
 
     /// Names the commit that the agent's job checks out, if the run is about a pull request.
     pub(super) async fn publish_head(&self, job: &Job) -> Result<(), Stop> {
-        let Some(subject) = self.subject.filter(|subject| subject.kind == SubjectKind::PullRequest) else {
+        // An `issues` event can be about a pull request's milestone, but not about its code.
+        let is_about_code = |subject: &Subject| subject.kind == SubjectKind::PullRequest && self.name != "issues";
+        let Some(subject) = self.subject.filter(is_about_code) else {
             return Ok(());
         };
         let mut pull = Cow::Borrowed(&self.event["pull_request"]);

@@ -17,6 +17,7 @@ mod isolation;
 mod lock_files;
 mod scripts;
 mod triage_under_act;
+mod webhook_examples;
 
 use std::pin::Pin;
 

@@ -17,7 +17,8 @@ async fn a_command_is_greeted_locked_and_concluded() {
     conclude(&bench.last_job(&delivery), &Conclusion::new(Outcome::Failed, "the agent's own words")).await;
     let expected = [
         format!("POST issues/comments/{command}/reactions"),
-        "POST issues/1/comments".to_owned(), "PUT issues/1/lock".to_owned(),
+        "POST issues/1/comments".to_owned(),
+        "PUT issues/1/lock".to_owned(),
         "DELETE issues/1/lock".to_owned(),
         format!("PATCH issues/comments/{status}"),
     ];
