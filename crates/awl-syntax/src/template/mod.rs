@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use self::import::Import;
 pub use self::import::is_url;
-pub use self::origin::Origin;
+pub use self::origin::{COMMON_VALUES, Origin};
 pub use self::render::{Definition, DefinitionKind, Rendered};
 use crate::expr::{ContextPath, Expression};
 

@@ -98,3 +98,32 @@ pub(super) fn remedy(path: &ContextPath) -> &'static str {
         }
     }
 }
+
+/// The values that prompts use most, for an editor to offer.
+pub const COMMON_VALUES: &[&str] = &[
+    "steps.sanitized.outputs.text",
+    "steps.sanitized.outputs.title",
+    "steps.sanitized.outputs.body",
+    "github.actor",
+    "github.event_name",
+    "github.repository",
+    "github.repository_owner",
+    "github.run_id",
+    "github.server_url",
+    "github.workflow",
+    "github.workspace",
+    "github.event.comment.id",
+    "github.event.discussion.number",
+    "github.event.issue.number",
+    "github.event.issue.title",
+    "github.event.pull_request.base.sha",
+    "github.event.pull_request.head.sha",
+    "github.event.pull_request.number",
+    "github.event.pull_request.title",
+    "github.event.release.tag_name",
+    "github.event.repository.default_branch",
+    "github.event.workflow_run.conclusion",
+    "github.event.workflow_run.head_sha",
+    "github.event.workflow_run.html_url",
+    "github.event.workflow_run.id",
+];

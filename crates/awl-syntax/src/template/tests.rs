@@ -119,3 +119,9 @@ fn mistakes_are_refused_with_their_place() {
         assert_eq!((error.message.as_str(), error.line, error.range.start), (message, 3, 8));
     }
 }
+
+#[test]
+fn every_offered_value_is_allowed() {
+    let body: String = COMMON_VALUES.iter().map(|value| format!("${{{{ {value} }}}}")).collect();
+    assert_eq!(assemble(&body, &[]).unwrap().references().len(), COMMON_VALUES.len());
+}

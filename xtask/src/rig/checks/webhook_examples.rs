@@ -11,9 +11,10 @@ use crate::{process::Run, rig::Rig};
 
 pub(super) const TOOLS: &[&str] = &["webhook-examples"];
 
+/// All that we support but `registry_package`, which has no example, and `schedule`, which is no webhook.
 const EVENTS: &str = "branch_protection_rule check_run check_suite create delete deployment deployment_status discussion \
     discussion_comment fork gollum issue_comment issues label merge_group milestone page_build public pull_request \
-    pull_request_review pull_request_review_comment push registry_package release repository_dispatch status watch \
+    pull_request_review pull_request_review_comment push release repository_dispatch status watch \
     workflow_dispatch workflow_run";
 
 const PROMPT: &str = "\
