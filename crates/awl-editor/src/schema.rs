@@ -64,7 +64,8 @@ impl Shapes {
     pub(crate) fn help(&self) -> String {
         let words: Vec<_> = self.words().iter().map(|word| format!("`{word}`")).collect();
         let words = (!words.is_empty()).then(|| format!("Values: {}.", words.join(", ")));
-        let default = self.0.first().and_then(|schema| schema.get("default")).map(|value| format!("Default: `{}`.", text(value)));
+        let default =
+            self.0.first().and_then(|schema| schema.get("default")).map(|value| format!("Default: `{}`.", text(value)));
         let paragraphs = [self.description().to_owned()].into_iter().chain(words).chain(default);
         paragraphs.filter(|paragraph| !paragraph.is_empty()).collect::<Vec<_>>().join("\n\n")
     }

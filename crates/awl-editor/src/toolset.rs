@@ -65,7 +65,10 @@ const COMMANDS: &[Command] = &[
     Command {
         name: "try",
         about: "Runs one scripted scenario, and shows each tool call and what would be written. GitHub is not changed.",
-        arguments: &[("scenario", Named, "The scenario's file."), ("json", Flag, "Give the whole report, with the prompt.")],
+        arguments: &[
+            ("scenario", Named, "The scenario's file."),
+            ("json", Flag, "Give the whole report, with the prompt."),
+        ],
     },
     Command {
         name: "explain",
@@ -104,7 +107,8 @@ impl Toolset for Authoring {
 
 impl Authoring {
     async fn answer(&self, name: &str, arguments: &Json) -> Result<Reply, String> {
-        let command = COMMANDS.iter().find(|command| command.name == name).ok_or(format!("there is no tool `{name}`"))?;
+        let command =
+            COMMANDS.iter().find(|command| command.name == name).ok_or(format!("there is no tool `{name}`"))?;
         let line = command.line(arguments)?;
         match name {
             "guide" => return Ok(Reply::ok(crate::GUIDE)),
@@ -114,7 +118,9 @@ impl Authoring {
         }
         let mut process = tokio::process::Command::new(&self.program);
         process.args(line).current_dir(&self.root).env("NO_COLOR", "1").stdin(Stdio::null()).kill_on_drop(true);
-        let output = tokio::time::timeout(TIME_LIMIT, process.output()).await.map_err(|_| format!("`awl {name}` took too long"))?;
+        let output = tokio::time::timeout(TIME_LIMIT, process.output())
+            .await
+            .map_err(|_| format!("`awl {name}` took too long"))?;
         let output = output.map_err(|error| format!("cannot run `awl {name}`: {error}"))?;
         let mut text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).trim().to_owned();
         if text.len() > REPLY_BYTES {
@@ -126,12 +132,16 @@ impl Authoring {
 
     /// Spending on a real model is for a person to choose.
     fn check_scripted(&self, path: &str) -> Result<(), String> {
-        let text = std::fs::read_to_string(self.root.join(path)).map_err(|error| format!("cannot read {path}: {error}"))?;
+        let text =
+            std::fs::read_to_string(self.root.join(path)).map_err(|error| format!("cannot read {path}: {error}"))?;
         let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
         let source = sources.add(path, &text);
-        let tree = awl_syntax::parse(&sources, source, &mut diagnostics).ok_or_else(|| diagnostics.render(&sources, false))?;
+        let tree =
+            awl_syntax::parse(&sources, source, &mut diagnostics).ok_or_else(|| diagnostics.render(&sources, false))?;
         let turns = tree.get("agent").and_then(|turns| turns.as_list());
-        turns.map(drop).ok_or_else(|| format!("{path} has no `agent` turns, so it would pay for a real model; add them"))
+        turns
+            .map(drop)
+            .ok_or_else(|| format!("{path} has no `agent` turns, so it would pay for a real model; add them"))
     }
 }
 
@@ -146,8 +156,10 @@ impl Command {
             (name.to_owned(), schema)
         };
         let properties: Map<_, _> = self.arguments.iter().map(describe).collect();
-        let required: Vec<_> = self.arguments.iter().filter(|(_, passed, _)| *passed == Operand).map(|(name, ..)| name).collect();
-        let schema = json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
+        let required: Vec<_> =
+            self.arguments.iter().filter(|(_, passed, _)| *passed == Operand).map(|(name, ..)| name).collect();
+        let schema =
+            json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
         Tool { name: self.name.to_owned(), description: self.about.to_owned(), schema }
     }
 
@@ -190,6 +202,7 @@ fn reference(key: &str) -> Result<String, String> {
         return Err(format!("there is no key `{}` there; there are: {}", path[depth], known.join(", ")));
     }
     let shapes = Shapes::at(&path);
-    let keys = shapes.keys().into_iter().map(|(name, under)| format!("\n- `{name}`: {}", under.help().replace("\n\n", " ")));
+    let keys =
+        shapes.keys().into_iter().map(|(name, under)| format!("\n- `{name}`: {}", under.help().replace("\n\n", " ")));
     Ok(format!("{}\n{}", shapes.help(), keys.collect::<String>()).trim().to_owned())
 }

@@ -54,14 +54,20 @@ fn in_frontmatter(document: &Document, cursor: &Cursor<'_>) -> Vec<Offer> {
     }
     let then = if document.text[cursor.word.end..].starts_with(':') { "" } else { ": " };
     let keys = shapes.keys().into_iter().filter(|(key, _)| cursor.takes_key && !cursor.siblings.contains(key));
-    found.extend(keys.map(|(key, under)| Offer { label: key.to_owned(), kind: Kind::Property, then, help: under.help() }));
+    found.extend(keys.map(|(key, under)| Offer {
+        label: key.to_owned(),
+        kind: Kind::Property,
+        then,
+        help: under.help(),
+    }));
     found
 }
 
 fn in_prompt(document: &Document, offset: usize) -> Option<(Range<usize>, Vec<Offer>)> {
     let body = awl_syntax::split_frontmatter(&document.text).ok()?.body;
     let line = document.line_at(offset);
-    let (before, inside) = document.text[line.start..offset].rsplit_once("{{").filter(|(_, inside)| !inside.contains("}}"))?;
+    let (before, inside) =
+        document.text[line.start..offset].rsplit_once("{{").filter(|(_, inside)| !inside.contains("}}"))?;
     let found = match inside.trim_start().split_once(' ').map(|(directive, _)| directive.trim_end_matches('?')) {
         _ if offset < body.start || !document.is_ours() => return None,
         _ if before.ends_with('$') => offers(Kind::Variable, COMMON_VALUES.iter().copied()),

@@ -39,9 +39,10 @@ impl<'a> Cursor<'a> {
     /// `None` outside the frontmatter, in a comment, and in a block of text.
     pub(super) fn at(document: &'a Document, offset: usize) -> Option<Self> {
         let text = document.text.as_str();
-        let frontmatter = split_frontmatter(text).map_or_else(|unclosed| Some(unclosed.opening.end..text.len() + 1), |parts| parts.frontmatter);
-        let frontmatter = frontmatter.filter(|range| range.contains(&offset) && document.is_ours())?;
+        let frontmatter = split_frontmatter(text)
+            .map_or_else(|unclosed| Some(unclosed.opening.end..text.len() + 1), |parts| parts.frontmatter);
         let line = document.line_at(offset);
+        let frontmatter = frontmatter.filter(|range| range.contains(&line.start) && document.is_ours())?;
         let word = document.word_at(offset, |c| !c.is_whitespace() && !":,[]{}\"'".contains(c));
         let (typed, column, is_item) = content(&text[line.start..word.start]);
         if text[line.start..offset].contains(" #") || text[line.start..offset].starts_with('#') {
@@ -70,7 +71,10 @@ impl<'a> Cursor<'a> {
         });
         let below = text[line.end..frontmatter.end.clamp(line.end, text.len())].lines().filter(meaningful).map(content);
         let later = below.take_while(|&(_, other, is_item)| other > column || other == column && !is_item);
-        let siblings = earlier.chain(later).filter(|&(_, other, _)| other == column).filter_map(|(other, ..)| Some(entry(other)?.0));
+        let siblings = earlier
+            .chain(later)
+            .filter(|&(_, other, _)| other == column)
+            .filter_map(|(other, ..)| Some(entry(other)?.0));
 
         let mut cursor = Self { path, takes_key: true, takes_value: is_item, siblings: siblings.collect(), word };
         cursor.enter(typed);

@@ -25,7 +25,9 @@ pub(super) fn diagnostics<'a>(document: &Document, open: impl Iterator<Item = &'
         }
         Err(error) => {
             let cause = std::error::Error::source(&error).map_or(String::new(), |cause| format!(": {cause}"));
-            vec![json!({"range": document.range(document.line_at(0)), "severity": 1, "source": "awl", "message": format!("{error}{cause}")})]
+            vec![
+                json!({"range": document.range(document.line_at(0)), "severity": 1, "source": "awl", "message": format!("{error}{cause}")}),
+            ]
         }
     }
 }
@@ -47,16 +49,21 @@ fn placed(document: &Document, diagnostic: &Diagnostic, sources: &Sources) -> Js
     match sources.locate(diagnostic.span) {
         Some((source, ..)) if source.path == document.path => {
             placed["range"] = document.range(diagnostic.span.range());
-            let guess = diagnostic.help.as_deref().and_then(|help| help.strip_prefix("did you mean `")?.strip_suffix("`?"));
+            let guess =
+                diagnostic.help.as_deref().and_then(|help| help.strip_prefix("did you mean `")?.strip_suffix("`?"));
             // Only where the range is the misspelt word alone.
-            let is_word = document.text.get(diagnostic.span.range()).is_some_and(|text| text.chars().all(|c| c.is_alphanumeric() || "-_".contains(c)));
+            let is_word = document
+                .text
+                .get(diagnostic.span.range())
+                .is_some_and(|text| text.chars().all(|c| c.is_alphanumeric() || "-_".contains(c)));
             placed["data"] = guess.filter(|_| is_word).into();
         }
         // A mistake in an import is shown where it is imported.
         Some((source, start, _)) => {
             let name = source.path.rsplit('/').next().unwrap_or_default();
             if let Some(at) = document.text.find(name) {
-                placed["range"] = document.range(document.word_at(at, |c| !c.is_whitespace() && !",[]{}\"'".contains(c)));
+                placed["range"] =
+                    document.range(document.word_at(at, |c| !c.is_whitespace() && !",[]{}\"'".contains(c)));
             }
             placed["message"] = format!("in {}:{}: {message}", source.path, start.line).into();
             let line = json!({"line": start.line - 1, "character": 0});
@@ -74,7 +81,9 @@ pub(super) fn fixes(params: &Json) -> Option<Json> {
     let fix = |diagnostic: &Json| {
         let word = diagnostic["data"].as_str().filter(|_| diagnostic["source"] == "awl")?;
         let edit = json!({"changes": {uri: [{"range": diagnostic["range"], "newText": word}]}});
-        Some(json!({"title": format!("Change to `{word}`"), "kind": "quickfix", "isPreferred": true, "diagnostics": [diagnostic], "edit": edit}))
+        Some(
+            json!({"title": format!("Change to `{word}`"), "kind": "quickfix", "isPreferred": true, "diagnostics": [diagnostic], "edit": edit}),
+        )
     };
     Some(params["context"]["diagnostics"].as_array()?.iter().filter_map(fix).collect())
 }

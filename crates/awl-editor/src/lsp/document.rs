@@ -46,7 +46,8 @@ impl Document {
     pub(super) fn offset(&self, position: &Json) -> Option<usize> {
         let line = self.line_at(*self.line_starts.get(usize::try_from(position["line"].as_u64()?).ok()?)?);
         let mut left = position["character"].as_u64()?;
-        let beyond = self.text[line.clone()].find(|c: char| left.checked_sub(c.len_utf16() as u64).map(|rest| left = rest).is_none());
+        let beyond = self.text[line.clone()]
+            .find(|c: char| left.checked_sub(c.len_utf16() as u64).map(|rest| left = rest).is_none());
         Some(beyond.map_or(line.end, |column| line.start + column))
     }
 

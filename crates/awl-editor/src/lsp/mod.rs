@@ -44,7 +44,13 @@ pub fn serve(connection: Connection) -> Result<(), Error> {
 
     let send = |message: Message| connection.sender.send(message).map_err(|_| Error::Abandoned);
     let publish = |uri: &str, diagnostics: Vec<Json>| {
-        send(Notification::new("textDocument/publishDiagnostics".into(), json!({"uri": uri, "diagnostics": diagnostics})).into())
+        send(
+            Notification::new(
+                "textDocument/publishDiagnostics".into(),
+                json!({"uri": uri, "diagnostics": diagnostics}),
+            )
+            .into(),
+        )
     };
     let mut server = Server::default();
     for message in &connection.receiver {
@@ -94,13 +100,20 @@ impl Server {
 
     fn answer(&self, Request { id, method, params }: Request) -> Response {
         let document = params["textDocument"]["uri"].as_str().and_then(|uri| self.documents.get(uri));
-        let at = |answer: fn(&Document, usize) -> Option<Json>| answer(document?, document?.offset(&params["position"])?);
+        let at =
+            |answer: fn(&Document, usize) -> Option<Json>| answer(document?, document?.offset(&params["position"])?);
         let result = match method.as_str() {
             "textDocument/completion" => at(complete::completions),
             "textDocument/hover" => at(navigate::hover),
             "textDocument/definition" => at(navigate::definition),
             "textDocument/codeAction" => diagnose::fixes(&params),
-            _ => return Response::new_err(id, ErrorCode::MethodNotFound as i32, format!("awl does not answer {method}")),
+            _ => {
+                return Response::new_err(
+                    id,
+                    ErrorCode::MethodNotFound as i32,
+                    format!("awl does not answer {method}"),
+                );
+            }
         };
         Response::new_ok(id, result)
     }

@@ -9,7 +9,8 @@ use crate::schema::Shapes;
 
 /// Describes the key under the position, or the key whose value is.
 pub(super) fn hover(document: &Document, offset: usize) -> Option<Json> {
-    let Cursor { mut path, word, takes_key, .. } = Cursor::at(document, offset).filter(|cursor| !cursor.word.is_empty())?;
+    let Cursor { mut path, word, takes_key, .. } =
+        Cursor::at(document, offset).filter(|cursor| !cursor.word.is_empty())?;
     if takes_key && document.text[word.end..].trim_start_matches(['"', '\'']).starts_with(':') {
         path.push(&document.text[word.clone()]);
     }

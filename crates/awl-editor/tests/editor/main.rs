@@ -50,7 +50,13 @@ impl Editor {
 
     fn errors(&self, path: &str) -> Vec<Json> {
         let published = self.wait(|message| message["params"]["uri"] == self.uri(path));
-        published["params"]["diagnostics"].as_array().unwrap().iter().filter(|found| found["severity"] == 1).cloned().collect()
+        published["params"]["diagnostics"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|found| found["severity"] == 1)
+            .cloned()
+            .collect()
     }
 
     /// Asks at the `§` in `text`.
@@ -59,7 +65,10 @@ impl Editor {
         let character = before.rsplit('\n').next().unwrap().encode_utf16().count();
         self.open(MAIN, &text.replace('§', ""));
         let position = json!({"line": before.matches('\n').count(), "character": character});
-        self.request(&format!("textDocument/{method}"), json!({"textDocument": {"uri": self.uri(MAIN)}, "position": position}))
+        self.request(
+            &format!("textDocument/{method}"),
+            json!({"textDocument": {"uri": self.uri(MAIN)}, "position": position}),
+        )
     }
 }
 
@@ -74,7 +83,8 @@ fn a_mistake_is_placed_fixed_and_cleared() {
     let errors = editor.errors(MAIN);
     assert_eq!((errors.len(), &errors[0]["range"]), (1, &range(1, 28, 33)));
     let document = json!({"uri": editor.uri(MAIN)});
-    let fixes = editor.request("textDocument/codeAction", json!({"textDocument": document, "context": {"diagnostics": errors}}));
+    let fixes = editor
+        .request("textDocument/codeAction", json!({"textDocument": document, "context": {"diagnostics": errors}}));
     assert_eq!(fixes[0]["edit"]["changes"][editor.uri(MAIN)], json!([{"range": range(1, 28, 33), "newText": "roles"}]));
 
     let changes = json!([{"text": "---\non: {issues: , roles: all}\n---\nGo.\n"}]);
@@ -90,7 +100,10 @@ fn an_unsaved_import_is_checked_where_it_is_imported() {
     editor.open(SHARED, "---\ntools:\n  edit:\n---\n${{ secrets.KEY }}\n");
     let errors = editor.errors(MAIN);
     assert_eq!(errors[0]["range"], range(2, 10, 25));
-    assert_eq!(errors[0]["relatedInformation"][0]["location"], json!({"uri": editor.uri(SHARED), "range": range(4, 0, 0)}));
+    assert_eq!(
+        errors[0]["relatedInformation"][0]["location"],
+        json!({"uri": editor.uri(SHARED), "range": range(4, 0, 0)})
+    );
 }
 
 #[test]
@@ -113,7 +126,8 @@ fn completion_follows_the_text_being_typed() {
     let editor = Editor::start();
     for (text, offered, not_offered) in cases {
         let items = editor.ask("completion", text);
-        let texts: Vec<_> = items.as_array().unwrap().iter().map(|item| item["textEdit"]["newText"].as_str().unwrap()).collect();
+        let texts: Vec<_> =
+            items.as_array().unwrap().iter().map(|item| item["textEdit"]["newText"].as_str().unwrap()).collect();
         assert!(texts.contains(&offered) && !texts.contains(&not_offered), "{text:?} offers {texts:?}");
     }
     for text in ["---\nsteps:\n  - run: |\n      §\n---\n", "---\n# §\n---\n", "---\n---\nPlain §words"] {

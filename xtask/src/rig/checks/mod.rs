@@ -5,6 +5,7 @@
 //!
 //! What it prints is shown if it fails. It cannot skip: whatever it lacks is an error.
 
+mod activation_under_act;
 mod api_schemas;
 mod copilot_under_act;
 mod engine_claude;
@@ -15,6 +16,7 @@ mod engine_pi;
 mod gh_against_twin;
 mod isolation;
 mod lock_files;
+mod lsp_in_neovim;
 mod scripts;
 mod triage_under_act;
 mod webhook_examples;
