@@ -85,7 +85,8 @@ impl<'a> Hosted<'a> {
 
     /// Delivers the scenario's event and runs its workflow. Its `github` key is not read again.
     pub(super) async fn run(&self, scenario: &Scenario) -> Result<Ran> {
-        let lock_path = format!(".github/workflows/{}.lock.yml", scenario.workflow);
+        let ending = if scenario.workflow.ends_with(".yml") { "" } else { ".lock.yml" };
+        let lock_path = format!(".github/workflows/{}{ending}", scenario.workflow);
         let lock: Node = from_yaml(&fs::read_to_string(self.checkout.join(&lock_path))?)?;
         let jobs = lock.get("jobs").context("the lock file has no jobs")?;
         let run_id = self.twin.add_run(self.twin.repository(), &awl_twin::world::Run::default())?;
