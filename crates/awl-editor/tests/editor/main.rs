@@ -1,5 +1,7 @@
 //! The language server, driven as an editor drives it.
 
+#![cfg(test)]
+
 use std::fs;
 use std::time::Duration;
 

@@ -1,5 +1,7 @@
 //! The sanitizer, judged by examples and by a second Markdown renderer.
 
+#![cfg(test)]
+
 mod examples;
 mod page;
 mod properties;

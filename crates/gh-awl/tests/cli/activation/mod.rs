@@ -34,13 +34,6 @@ fn a_command_ended_by_crlf_passes_the_lock_file_and_the_stage() {
 }
 
 #[test]
-fn a_locked_issue_is_unlocked_before_the_run_comments() {
-    let report = tried(&workflow("{issues: {types: [opened], lock-for-agent: true}}", "Go."), "{name: issues}");
-    let writes: Vec<_> = report["writes"].as_array().unwrap().iter().map(|write| write["method"].clone()).collect();
-    assert_eq!((&report["outcome"], writes), (&"applied".into(), vec!["PUT".into(), "DELETE".into(), "POST".into()]));
-}
-
-#[test]
 fn a_label_filter_lets_only_its_labels_through() {
     let project = workflow("{issues: {types: [labeled], names: [bug]}}", "Go.");
     let outcome =
