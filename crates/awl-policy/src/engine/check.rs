@@ -104,7 +104,10 @@ pub(super) fn completed(engine: &EngineConfig, web_search: bool, written: &Node,
             .help(format!("remove it, or use {}", takers.join(" or ")));
     }
     if web_search && (!profile.takes("web-search") || provider == Provider::Copilot) {
-        let message = format!("`tools.web-search` has no effect: `{id}` on `{}` has no web search", provider.name());
+        let message = format!(
+            "`tools.web-search` has no effect: the engine `{id}` cannot search with the provider `{}`",
+            provider.name()
+        );
         diagnostics.warning("no-effect", at("id"), message).help("add an MCP server that searches");
     }
     for (name, _) in engine.env.iter().filter(|(_, value)| holds_secret(value)) {

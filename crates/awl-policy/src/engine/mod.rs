@@ -226,23 +226,45 @@ impl EngineConfig {
             ..Self::default()
         };
         if other.profile().providers.contains(&self.provider()) {
-            other = Self {
-                model: self.model.clone(),
-                model_provider: Some(self.provider()),
-                url: self.url.clone(),
-                own_endpoint: self.own_endpoint,
-                api_target: self.api_target.clone(),
-                key: self.key.clone(),
-                key_header: self.key_header.clone(),
-                headers: self.headers.clone(),
-                wire_api: self.wire_api,
-                auth: self.auth.clone(),
-                fallback_models: self.fallback_models.clone(),
-                model_routing: self.model_routing.clone(),
-                detection_model: self.detection_model.clone(),
-                ..other
-            };
+            other.copy_access(self);
+            other.model.clone_from(&self.model);
+            other.fallback_models.clone_from(&self.fallback_models);
+            other.model_routing.clone_from(&self.model_routing);
+            other.detection_model.clone_from(&self.detection_model);
         }
         other
+    }
+
+    /// For the compiler, before it completes detection's own engine. Unless that names another engine, provider or
+    /// credential, it reaches its model as the completed `agent` does.
+    pub fn inherit(&mut self, agent: &Self) {
+        let is_same = self.id.get_or_insert_with(|| agent.id().to_owned()) == agent.id();
+        let named =
+            self.model_provider.or(self.model.as_deref().and_then(Provider::split).map(|(provider, _)| provider));
+        let has_own = self.url.is_some() || self.key.is_some() || self.auth.is_some() || !self.env.is_empty();
+        if is_same && self.behaviors.is_none() {
+            self.behaviors.clone_from(&agent.behaviors);
+        }
+        if is_same && !has_own && (agent.url.is_some() || named.is_none_or(|provider| provider == agent.provider())) {
+            let api_target = self.api_target.take();
+            self.copy_access(agent);
+            self.api_target = api_target.or(self.api_target.take());
+            self.model = self.model.take().or(agent.model.clone().filter(|_| agent.url.is_some()));
+        }
+    }
+
+    fn copy_access(&mut self, from: &Self) {
+        *self = Self {
+            model_provider: Some(from.provider()),
+            url: from.url.clone(),
+            own_endpoint: from.own_endpoint,
+            api_target: from.api_target.clone(),
+            key: from.key.clone(),
+            key_header: from.key_header.clone(),
+            headers: from.headers.clone(),
+            wire_api: from.wire_api,
+            auth: from.auth.clone(),
+            ..std::mem::take(self)
+        };
     }
 }

@@ -105,3 +105,23 @@ fn patterns_ignore_case_and_the_spelling_of_versions() {
     assert!(!permitted(Provider::Copilot, "claude-opus-5") && !permitted(Provider::OpenAi, "gpt-5.5"));
     assert!(!permitted(Provider::Copilot, "gpt-5.5-pro"));
 }
+
+#[test]
+fn detection_reaches_its_model_as_the_agent_does_unless_it_says_otherwise() {
+    let agent = json!({"id": "claude", "url": "https://example.com", "key": "${{ secrets.ROUTER }}"});
+    let (agent, _) = complete(agent, Surroundings::default());
+    for (written, url, key) in [
+        (json!({"model": "cheap"}), agent.url.clone(), "ROUTER"),
+        (json!("gemini"), None, "GEMINI_API_KEY"),
+        (json!({"env": {"ANTHROPIC_API_KEY": "${{ secrets.OWN }}"}}), None, "OWN"),
+    ] {
+        let mut own = EngineConfig::from_json(&written).unwrap();
+        own.inherit(&agent);
+        own.complete(
+            Surroundings { for_detection: true, ..Surroundings::default() },
+            None,
+            &mut Diagnostics::default(),
+        );
+        assert_eq!((own.url, own.key), (url, Some(Credential::new(format!("${{{{ secrets.{key} }}}}")))));
+    }
+}
