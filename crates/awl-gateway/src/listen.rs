@@ -48,6 +48,8 @@ pub(crate) async fn accept_all<L: Listener, F>(listener: L, serve: impl Fn(L::St
 where
     F: Future<Output = ()> + Send + 'static,
 {
+    #[cfg(target_os = "linux")]
+    raise_descriptor_limit();
     let mut connections = JoinSet::new();
     loop {
         tokio::select! {
@@ -58,5 +60,18 @@ where
                 Err(_) => tokio::time::sleep(PAUSE_AFTER_ERROR).await,
             },
         }
+    }
+}
+
+/// A tunnel takes two descriptors, and the usual soft limit of 1024 is less than one `npm install` may need.
+#[cfg(target_os = "linux")]
+fn raise_descriptor_limit() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    const WANTED: u64 = 16 * MAX_CONNECTIONS as u64;
+    let limit = getrlimit(Resource::Nofile);
+    if limit.current.is_some_and(|current| current < WANTED) {
+        // If it stays lower, connections wait their turn.
+        let _ =
+            setrlimit(Resource::Nofile, Rlimit { current: Some(limit.maximum.unwrap_or(WANTED).min(WANTED)), ..limit });
     }
 }

@@ -61,6 +61,10 @@ pub(super) const STORES: &[&str] = &[
     ".zsh_history",
 ];
 
+/// Variables that move one of those elsewhere.
+pub(super) const STORE_VARIABLES: &[&str] =
+    &["AWS_CONFIG_FILE", "AZURE_CONFIG_DIR", "CLOUDSDK_CONFIG", "DOCKER_CONFIG", "GH_CONFIG_DIR", "GNUPGHOME"];
+
 /// The machine's own, which user 0 could read without any privilege.
 pub(super) const SYSTEM_STORES: &[&str] = &[
     "/etc/apt/auth.conf",
@@ -188,6 +192,13 @@ pub(super) fn scrub(text: &str, known: &Redactor) -> String {
         }
     }
     known.redact(&clean).into_owned()
+}
+
+/// Whether an `.npmrc` holds a login itself, and not just the name of a variable.
+pub(super) fn spells_out_login(npmrc: &str) -> bool {
+    let settings =
+        npmrc.lines().filter_map(|line| line.rsplit_once("/:").map_or(line, |(_, setting)| setting).split_once('='));
+    settings.into_iter().any(|(key, value)| key.trim().starts_with('_') && !value.contains("${"))
 }
 
 fn is_heading(line: &str) -> bool {

@@ -3,6 +3,7 @@
 //! A [`Plan`] gathers what is to be inside. The [`Enclosure`] that it builds starts nothing until a command needs it.
 
 mod credentials;
+pub mod doctor;
 mod event_file;
 mod git;
 mod plan;

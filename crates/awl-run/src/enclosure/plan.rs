@@ -130,7 +130,7 @@ impl Plan {
         let egress = rules::egress(site, network, config, setting, recorder)?;
         let mut mounts = view::of(site, &recorder.redactor());
         mounts.extend(view::name_service());
-        mounts.extend(rules::mounts(site, config)?);
+        mounts.extend(rules::mounts(site, config, recorder)?);
         if confined {
             variables::through_gateway(&mut env);
             if network.expand_allowed().ecosystems.contains("rust") {

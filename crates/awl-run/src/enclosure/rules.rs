@@ -14,6 +14,7 @@ use walkdir::WalkDir;
 
 use super::registries;
 use super::site::{Site, real};
+use super::view::pins_above;
 use crate::Error;
 
 pub(super) fn egress(
@@ -63,7 +64,7 @@ fn upstream(site: &Site, sandbox: &SandboxConfig) -> Result<Upstream, Error> {
 }
 
 /// The workspace, and what the author adds to the view or takes from it.
-pub(super) fn mounts(site: &Site, sandbox: &SandboxConfig) -> Result<Vec<Mount>, Error> {
+pub(super) fn mounts(site: &Site, sandbox: &SandboxConfig, recorder: &Recorder) -> Result<Vec<Mount>, Error> {
     let rules = sandbox.filesystem();
     let is_narrowed = rules.clone().any(|rules| !rules.allow_write.is_empty());
     let workspace = &site.workspace;
@@ -71,6 +72,13 @@ pub(super) fn mounts(site: &Site, sandbox: &SandboxConfig) -> Result<Vec<Mount>,
         vec![if is_narrowed { Mount::read_only(workspace, workspace) } else { Mount::writable(workspace, workspace) }];
     for rule in sandbox.settings().into_iter().flat_map(|settings| &settings.mounts) {
         let (source, target) = (stays_put(site, site.expand(&rule.source)?)?, site.expand(&rule.target)?);
+        if source.metadata().is_ok_and(|found| !found.is_dir() && !found.is_file()) {
+            return Err(format!(
+                "cannot mount {}: a socket or a device would be a way out of the sandbox",
+                source.display()
+            )
+            .into());
+        }
         mounts.push(if rule.writable { Mount::writable(source, target) } else { Mount::read_only(source, target) });
     }
     for rules in rules {
@@ -81,7 +89,16 @@ pub(super) fn mounts(site: &Site, sandbox: &SandboxConfig) -> Result<Vec<Mount>,
             }
             mounts.push(Mount::writable(&path, &path));
         }
-        mounts.extend(matches(site, &rules.deny_write)?.into_iter().map(Mount::sealed));
+        for path in matches(site, &rules.deny_write)? {
+            if path.starts_with(workspace) && !path.exists() {
+                recorder.warn(format!(
+                    "`deny-write` names {}, which does not exist, so the agent can create it",
+                    path.display()
+                ));
+            }
+            mounts.extend(pins_above(&path, workspace));
+            mounts.push(Mount::sealed(path));
+        }
         mounts.extend(matches(site, &rules.deny_read)?.into_iter().map(Mount::hidden));
     }
     Ok(mounts)

@@ -62,7 +62,7 @@ const TOOLCHAIN_MARKS: &[&str] = &["conda-meta", "lib", "libexec", "pkg", "pyven
 /// What a runner keeps beside its program: its identity, its keys and its logs.
 const RUNNER_MARKS: &[&str] = &[".runner", "bin/Runner.Worker"];
 
-pub(super) struct View<'a> {
+struct View<'a> {
     site: &'a Site,
     mounts: Vec<Mount>,
 }
@@ -92,6 +92,13 @@ pub(super) fn name_service() -> [Mount; 2] {
             format!("127.0.0.1 localhost {RUNNER_ALIAS} {}\n::1 localhost ip6-localhost\n", own_name.trim()),
         ),
     ]
+}
+
+/// Keeps the folders between the workspace and `path` in place. Else one could be renamed, and `path` made anew.
+pub(super) fn pins_above<'a>(path: &'a Path, workspace: &'a Path) -> impl Iterator<Item = Mount> + 'a {
+    let between =
+        path.ancestors().skip(1).take_while(move |folder| folder.starts_with(workspace) && *folder != workspace);
+    between.map(|folder| Mount::Pinned { target: folder.into() })
 }
 
 impl View<'_> {
@@ -203,7 +210,10 @@ impl View<'_> {
         let stores = stores
             .chain(credentials::SYSTEM_STORES.iter().map(PathBuf::from))
             .chain(in_cargo(["credentials", "credentials.toml"]));
-        for store in stores.chain(named.filter(|path| path.is_absolute() && path.is_file())) {
+        let moved = credentials::STORE_VARIABLES.iter().filter_map(|name| site.env.get(name)).map(PathBuf::from);
+        let moved = moved
+            .filter(|path| path.is_absolute() && !site.workspace.starts_with(path) && Some(path) != site.home.as_ref());
+        for store in stores.chain(moved).chain(named.filter(|path| path.is_absolute() && path.is_file())) {
             // A link may lead from a place that does not show to one that does.
             if let Ok(path) = store.canonicalize()
                 && self.shows(&path)
@@ -212,6 +222,14 @@ impl View<'_> {
             }
         }
 
+        // A project's own file is left alone unless a step has written a token into it.
+        let projects = site.workspace.join(".npmrc");
+        if let Some(written) = fs::read_to_string(&projects)
+            .ok()
+            .filter(|text| !projects.is_symlink() && credentials::spells_out_login(text))
+        {
+            self.mounts.push(Mount::file(projects, scrub(&written, known)));
+        }
         let settings = credentials::SETTINGS.iter().filter_map(|file| site.in_home(file));
         let named = credentials::SETTINGS_VARIABLES.iter().filter_map(|name| site.env.get(name));
         let settings = settings.chain(named.chain(credentials::SYSTEM_SETTINGS.iter().copied()).map(PathBuf::from));

@@ -13,6 +13,9 @@ use super::Step;
 use super::wire::{self, ENTER_ARGUMENT, Setup, User};
 use crate::{Error, Failure, Spec, Way};
 
+const RUN_SUDO: &str = "run sudo";
+const START: &str = "start the first process";
+
 pub(super) struct Launched {
     pub control: UnixStream,
     /// The process that waits outside for the first process, and so ends after all that was inside.
@@ -30,7 +33,10 @@ pub(super) fn launch(spec: Spec, confined: bool) -> Result<Launched, Error> {
         Err(failure) if confined && !geteuid().is_root() && may_want_privilege(&failure) => failure,
         Err(failure) => return Err(Error::Start(failure)),
     };
-    through_sudo(&mut setup).map_err(|sudo| Error::NoWayIn { direct, sudo })
+    through_sudo(&mut setup).map_err(|sudo| {
+        let got_in = ![RUN_SUDO, START].contains(&sudo.step.as_str()) && !may_want_privilege(&sudo);
+        if got_in { Error::Start(sudo) } else { Error::NoWayIn { direct, sudo } }
+    })
 }
 
 /// Systems refuse user namespaces in many ways, and some only at a later step.
@@ -68,7 +74,7 @@ fn attempt(mut program: Command, setup: &Setup) -> Result<Launched, Failure> {
         Ok((Err(failure), _)) => Err(failure),
         Err(error) => {
             let _ = rustix::net::shutdown(control.as_fd(), rustix::net::Shutdown::Both);
-            Err(last_words(&mut keeper).map_or(error, io::Error::other)).step("start the first process")
+            Err(last_words(&mut keeper).map_or(error, io::Error::other)).step(START)
         }
     };
     drop(control);

@@ -1,5 +1,6 @@
 //! Turns a spec's mounts into the list to apply, in order, with what the host's present state adds to it.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fs;
 use std::io;
@@ -85,7 +86,9 @@ fn in_order(mounts: Vec<Mount>) -> Vec<Mount> {
         Mount::Sealed { .. } | Mount::Pinned { .. } => 3,
         _ => 0,
     };
-    let mut ordered = mounts.clone();
+    let mut pinned = HashSet::new();
+    let mut is_repeat = |mount: &&Mount| matches!(mount, Mount::Pinned { target } if !pinned.insert(target.clone()));
+    let mut ordered: Vec<_> = mounts.iter().filter(|mount| !is_repeat(mount)).cloned().collect();
     ordered.sort_by_cached_key(|mount| (round(mount), mount.target().components().count()));
     ordered
 }

@@ -72,3 +72,13 @@ fn a_missing_source_is_named() {
         "the sandbox could not start: cannot mount /no/such/folder at /data: No such file or directory (os error 2)"
     );
 }
+
+/// As `/etc/resolv.conf` is on most systems.
+#[test]
+fn a_file_can_stand_in_for_a_link_that_leads_nowhere() {
+    let folder = folder_with(&[]);
+    std::os::unix::fs::symlink("../run/absent", folder.path().join("link")).unwrap();
+    let spec =
+        Spec::system().mount(Mount::read_only(&folder, "/settings")).mount(Mount::file("/settings/link", "ours"));
+    assert_eq!(output(&start(&spec), "cat /settings/link"), "ours");
+}

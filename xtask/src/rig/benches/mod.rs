@@ -4,7 +4,9 @@
 //! [`Rig::peer`](super::Rig::peer); without one, it gives awl's figure alone.
 
 mod compile;
+mod egress;
 mod model_proxy;
+mod sandbox;
 
 use super::checks::Check;
 

@@ -7,6 +7,7 @@
 
 mod activation_under_act;
 mod api_schemas;
+mod builds_in_sandbox;
 mod copilot_under_act;
 mod engine_claude;
 mod engine_codex;
@@ -14,6 +15,7 @@ mod engine_copilot;
 mod engine_gemini;
 mod engine_pi;
 mod gh_against_twin;
+mod hostile_agent;
 mod isolation;
 mod lock_files;
 mod lsp_in_neovim;

@@ -1,8 +1,14 @@
-//! Makes a repository that was created inside the sandbox safe for the host's git to enter. Its history stays.
+//! Makes a repository that was created inside the sandbox safe for the host's git to enter. Its history stays,
+//! and the rest is moved to where git does not look.
 
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use walkdir::WalkDir;
+
+use super::index;
 
 /// All that is kept in `.git`. The rest may name a program, or another folder to take settings from.
 const DATA: &[&str] = &["HEAD", "index", "logs", "objects", "packed-refs", "refs", "reftable", "shallow"];
@@ -15,60 +21,95 @@ const HARMLESS: &[(&str, &[&str])] = &[
 ];
 const MAX_CONFIG: u64 = 1 << 20;
 
-pub(super) fn repository(root: &Path) -> io::Result<()> {
-    let mut pending = vec![root.to_owned()];
-    let has_repository = root.join(".git").symlink_metadata().is_ok();
-    if has_repository || is_locked(root) {
-        unlock(root)?;
-        // Its own submodules were made inside too.
-        pending.extend(super::nested_checkouts(root, usize::MAX - 1));
+/// If `root` is a repository, disarms it and all below it, which may be its submodules. Gives the folders to which
+/// things were moved. A repository whose settings are older than `started` is its owner's, and stays as it is.
+pub(super) fn repositories(root: &Path, started: SystemTime) -> io::Result<Vec<PathBuf>> {
+    if root.join(".git").symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
+        return Ok(Vec::new());
     }
-    pending.iter().try_for_each(|root| git_folder(&root.join(".git")))
-}
-
-fn git_folder(folder: &Path) -> io::Result<()> {
-    match folder.symlink_metadata() {
-        Err(_) => return Ok(()),
-        Ok(found) if !found.is_dir() => return fs::remove_file(folder),
-        Ok(_) => unlock(folder)?,
-    }
-    let mut written = Vec::new();
-    if folder.join("config").symlink_metadata().is_ok_and(|found| found.is_file()) {
-        // An unreadable config is simply not kept.
-        let _ = File::open(folder.join("config")).and_then(|file| file.take(MAX_CONFIG).read_to_end(&mut written));
-    }
-    for entry in fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()? {
-        let kind = entry.file_type()?;
-        if DATA.iter().any(|name| entry.file_name() == *name) && !kind.is_symlink() {
+    let (mut pending, mut moved_to) = (vec![root.to_owned()], Vec::new());
+    while let Some(folder) = pending.pop() {
+        // Git can enter a folder that cannot be listed. One that is another user's was not made inside.
+        if fs::read_dir(folder.join(".")).is_err() && unlock(&folder).is_err() {
             continue;
         }
-        // A folder may hold what cannot be deleted, but it can always be moved to where git does not look.
-        if kind.is_dir() && fs::remove_dir_all(entry.path()).is_err() {
-            fs::rename(entry.path(), tempfile::Builder::new().prefix("disarmed").tempdir_in(folder)?.keep())?;
-        } else if !kind.is_dir() {
-            fs::remove_file(entry.path())?;
+        for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
+            if entry.file_name() == ".git" {
+                moved_to.extend(disarm(&entry.path(), started)?);
+            } else if entry.file_type()?.is_dir() {
+                pending.push(entry.path());
+            }
         }
     }
-    fs::write(folder.join("config"), harmless(&String::from_utf8_lossy(&written)))
+    Ok(moved_to)
 }
 
-/// Whether the folder's mode hides what is in it.
-fn is_locked(folder: &Path) -> bool {
-    folder.join(".git").symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied)
+fn disarm(dot_git: &Path, started: SystemTime) -> io::Result<Option<PathBuf>> {
+    let is_new = |path: &Path| {
+        WalkDir::new(path)
+            .follow_root_links(false)
+            .into_iter()
+            .any(|entry| entry.and_then(|entry| entry.metadata()).map_or(true, |found| changed(&found) >= started))
+    };
+    let aside = |parent: &Path| {
+        unlock(parent)
+            .and_then(|()| tempfile::Builder::new().prefix("disarmed-").tempdir_in(parent))
+            .map(tempfile::TempDir::keep)
+    };
+    if !dot_git.symlink_metadata()?.is_dir() {
+        let aside = is_new(dot_git).then(|| aside(dot_git.parent().unwrap_or(dot_git))).transpose()?;
+        aside.iter().try_for_each(|aside| fs::rename(dot_git, aside.join("git")))?;
+        return Ok(aside);
+    }
+    unlock(dot_git)?;
+    let entries = fs::read_dir(dot_git)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    let is_data = |path: &PathBuf| DATA.iter().any(|name| path.ends_with(name)) && !path.is_symlink();
+    let others: Vec<_> = entries.into_iter().filter(|path| !is_data(path)).collect();
+    if !others.iter().any(|path| is_new(path)) {
+        return Ok(None);
+    }
+    let (config, mut written) = (dot_git.join("config"), Vec::new());
+    if config.symlink_metadata().is_ok_and(|found| found.is_file()) {
+        // An unreadable config is simply not kept.
+        let _ = File::open(&config).and_then(|file| file.take(MAX_CONFIG).read_to_end(&mut written));
+    }
+    let aside = aside(dot_git)?;
+    for path in others {
+        if path.symlink_metadata()?.is_dir() {
+            unlock(&path)?;
+        }
+        fs::rename(&path, aside.join(path.file_name().unwrap_or_default()))?;
+    }
+    fs::write(config, harmless(&String::from_utf8_lossy(&written)))?;
+    let index = dot_git.join("index");
+    if index.exists() && (!index.is_file() || index::checked_submodules(dot_git, &index).is_none()) {
+        fs::rename(index, aside.join("index"))?;
+    }
+    Ok(Some(aside))
+}
+
+/// When a file last changed in any way. Unlike the time of its contents, this cannot be set back.
+fn changed(found: &fs::Metadata) -> SystemTime {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        SystemTime::UNIX_EPOCH + std::time::Duration::new(found.ctime().unsigned_abs(), found.ctime_nsec() as u32)
+    }
+    #[cfg(not(unix))]
+    found.modified().unwrap_or_else(|_| SystemTime::now())
 }
 
 /// Gives the owner back the rights that were taken away to stop a clean-up.
 fn unlock(folder: &Path) -> io::Result<()> {
-    let mut permissions = fs::metadata(folder)?.permissions();
+    let _permissions = fs::metadata(folder)?.permissions();
     #[cfg(unix)]
     {
         use std::os::unix::fs::PermissionsExt;
-        if permissions.mode() & 0o700 == 0o700 {
-            return Ok(());
+        if _permissions.mode() & 0o700 != 0o700 {
+            fs::set_permissions(folder, PermissionsExt::from_mode(_permissions.mode() | 0o700))?;
         }
-        permissions.set_mode(permissions.mode() | 0o700);
     }
-    fs::set_permissions(folder, permissions)
+    Ok(())
 }
 
 /// Writes out anew each harmless setting that is spelt in the plainest way, so that git cannot read it otherwise.

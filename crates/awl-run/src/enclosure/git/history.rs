@@ -7,6 +7,8 @@ use std::time::{Duration, SystemTime};
 
 use walkdir::WalkDir;
 
+use super::index;
+
 /// Files at the top of a repository that git only reads as data.
 const SHARED_FILES: &[&str] = &["packed-refs", "shallow"];
 const WORKTREE_FILES: &[&str] = &["HEAD", "index", "ORIG_HEAD", "FETCH_HEAD", "MERGE_HEAD", "MERGE_MODE", "MERGE_MSG"];
@@ -47,10 +49,13 @@ pub(super) fn carry(inside: &Path, host: &Path, worktree: &Path, started: System
     }
     // Objects come first, so that no ref ever points to one that is missing.
     let objects = OBJECT_STORES.iter().flat_map(|store| files(inside, store)).filter(|file| is_object(file));
-    objects.filter(|file| !host.join(file).exists()).try_for_each(|file| copy(inside, host, &file))?;
+    objects.filter(|file| !host.join(file).exists()).try_for_each(|file| copy(inside, host, &file, |_| true))?;
     let gone: Vec<_> = listed(host).into_iter().filter(is_gone).collect();
     gone.iter().try_for_each(|file| fs::remove_file(host.join(file)))?;
-    changed.iter().try_for_each(|file| copy(inside, host, file))
+    let (index, is_sound_index) =
+        (worktree.join("index"), |copy: &Path| index::checked_submodules(&host.join(worktree), copy).is_some());
+    changed.iter().filter(|file| **file != index).try_for_each(|file| copy(inside, host, file, |_| true))?;
+    if changed.contains(&index) { copy(inside, host, &index, is_sound_index) } else { Ok(()) }
 }
 
 /// Whether `path` below `root` leads through no link.
@@ -89,7 +94,7 @@ fn is_sound(inside: &Path, file: &Path) -> bool {
 }
 
 /// Replaces a file in one step, as git does.
-fn copy(inside: &Path, host: &Path, file: &Path) -> io::Result<()> {
+fn copy(inside: &Path, host: &Path, file: &Path, is_acceptable: impl FnOnce(&Path) -> bool) -> io::Result<()> {
     let target = host.join(file);
     fs::create_dir_all(target.parent().unwrap_or(host))?;
     if target.is_dir() {
@@ -101,5 +106,8 @@ fn copy(inside: &Path, host: &Path, file: &Path) -> io::Result<()> {
     io::copy(&mut source, copy.as_file_mut())?;
     // Git compares the index's own time with those of the files that it lists.
     copy.as_file().set_modified(source.metadata()?.modified()?)?;
+    if !is_acceptable(copy.path()) {
+        return Err(io::Error::other(format!("the new {} is not one that git would write", file.display())));
+    }
     copy.persist(target).map(drop).map_err(|failure| failure.error)
 }

@@ -6,10 +6,10 @@
 
 mod disarm;
 mod history;
+mod index;
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::time::SystemTime;
 
 use awl_record::Recorder;
@@ -18,11 +18,12 @@ use awl_text::Redactor;
 use walkdir::WalkDir;
 
 use super::credentials::scrub;
+use super::site::real;
+use super::view::pins_above;
 
-/// How deep in a job's workspace further checkouts are looked for.
-const CHECKOUT_DEPTH: usize = 3;
-/// An index entry's mode for a submodule.
-const GITLINK_MODE: [u8; 4] = 0o160_000_u32.to_be_bytes();
+/// How deep further checkouts are looked for. A person's folder may hold huge build trees, and must start at once.
+const DEPTH_IN_JOB: usize = 3;
+const DEPTH_ELSEWHERE: usize = 1;
 
 pub(super) struct Repositories {
     workspace: PathBuf,
@@ -45,7 +46,7 @@ impl Repositories {
         let workspace = spec.workdir.clone();
         let is_job = spec.env.contains_key("GITHUB_WORKSPACE");
         let mut roots = vec![workspace.clone()];
-        roots.extend(nested_checkouts(&workspace, if is_job { CHECKOUT_DEPTH } else { 0 }));
+        roots.extend(nested_checkouts(&workspace, if is_job { DEPTH_IN_JOB } else { DEPTH_ELSEWHERE }));
         roots.reverse();
         let mut checkouts = Vec::<Checkout>::new();
         while let Some(root) = roots.pop() {
@@ -56,6 +57,8 @@ impl Repositories {
                 checkouts.push(checkout);
             }
         }
+        let users_config =
+            spec.env.get("HOME").and_then(|home| fs::read_to_string(Path::new(home).join(".gitconfig")).ok());
         let mut copied = Vec::<&Path>::new();
         for checkout in &checkouts {
             if !copied.iter().any(|folder| checkout.common_dir.starts_with(folder)) {
@@ -63,6 +66,7 @@ impl Repositories {
                 spec.mounts.push(Mount::copy_on_write(&checkout.common_dir, &checkout.common_dir));
             }
             spec.mounts.extend(checkout.pins(&workspace));
+            spec.mounts.extend(checkout.seals(&workspace, users_config.as_deref().unwrap_or_default()));
             spec.mounts.extend(checkout.clean_configs(known));
         }
         Self { workspace, checkouts, started: history::now() }
@@ -73,14 +77,20 @@ impl Repositories {
         let carried = sandbox.kill_all().map_err(Into::into).and_then(|()| self.carry_history(sandbox));
         if let Err(error) = carried {
             sandbox.stop();
-            recorder.warn(format!("commits made in the sandbox could not be kept: {error}"));
+            recorder.warn(format!("not all that git did in the sandbox was kept: {error}"));
         }
         let is_known = |root: &PathBuf| self.checkouts.iter().any(|checkout| checkout.root == *root);
         let looked_at = self.checkouts.iter().flat_map(Checkout::submodules).chain([self.workspace.clone()]);
         for root in looked_at.filter(|root| !is_known(root)) {
-            if let Err(error) = disarm::repository(&root) {
-                recorder
-                    .warn(format!("do not run git in {}: its settings could not be reset: {error}", root.display()));
+            match disarm::repositories(&root, self.started) {
+                Ok(found) => found.iter().for_each(|aside| {
+                    recorder.info(format!(
+                        "git settings and hooks written in the sandbox were moved to {}",
+                        aside.display()
+                    ));
+                }),
+                Err(error) => recorder
+                    .warn(format!("do not run git in {}: its settings could not be reset: {error}", root.display())),
             }
         }
     }
@@ -112,9 +122,8 @@ impl Checkout {
 
     /// A mount point cannot be renamed or removed, so these keep `.git`, and the folders on the way to it, in place.
     fn pins(&self, workspace: &Path) -> Vec<Mount> {
-        let on_the_way = self.root.ancestors().take_while(|folder| *folder != workspace);
-        let mut pins: Vec<_> = on_the_way.map(|folder| Mount::Pinned { target: folder.into() }).collect();
         let dot_git = self.root.join(".git");
+        let mut pins: Vec<_> = pins_above(&dot_git, workspace).collect();
         if dot_git != self.common_dir {
             pins.push(if dot_git.is_symlink() { Mount::Pinned { target: dot_git } } else { Mount::sealed(dot_git) });
         }
@@ -131,31 +140,46 @@ impl Checkout {
 
     /// The folders that the host's git would enter from here. None is reached through a link.
     fn submodules(&self) -> Vec<PathBuf> {
-        // Most repositories have none, and this spares them a process. A split index keeps its entries elsewhere.
-        let index = fs::read(self.git_dir.join("index")).unwrap_or_default();
-        if [&GITLINK_MODE, b"link"].iter().all(|mark| memchr::memmem::find(&index, *mark).is_none()) {
-            return Vec::new();
-        }
-        let mut git = Command::new("git");
-        git.env_clear()
-            .env("PATH", "/usr/local/bin:/usr/bin:/bin:/run/current-system/sw/bin")
-            .current_dir("/")
-            .stderr(Stdio::null());
-        git.arg("--git-dir").arg(&self.git_dir).args(["-c", "core.fsmonitor=false", "ls-files", "--stage", "-z"]);
-        let Some(listing) = git
-            .output()
-            .ok()
-            .filter(|output| output.status.success())
-            .and_then(|output| String::from_utf8(output.stdout).ok())
-        else {
-            return nested_checkouts(&self.root, usize::MAX - 1).collect();
+        let Some(paths) = index::submodules(&self.git_dir) else {
+            return nested_checkouts(&self.root, usize::MAX).collect();
         };
-        let gitlinks =
-            listing.split('\0').filter(|entry| entry.starts_with("160000 ")).filter_map(|entry| entry.split_once('\t'));
-        let folders = gitlinks.map(|(_, path)| self.root.join(path));
-        folders
-            .filter(|folder| folder.starts_with(&self.root) && folder.canonicalize().is_ok_and(|real| real == *folder))
-            .collect()
+        let folders = paths.into_iter().map(|path| self.root.join(path));
+        folders.filter(|folder| folder.canonicalize().is_ok_and(|real| real == *folder)).collect()
+    }
+
+    /// Git can be told to take hooks and settings from among the workspace's own files. Those must not change either.
+    fn seals(&self, workspace: &Path, users_config: &str) -> Vec<Mount> {
+        let config = fs::read_to_string(self.common_dir.join("config")).unwrap_or_default();
+        let settings = config.lines().chain(users_config.lines()).filter_map(|line| line.split_once('='));
+        let named = settings.filter_map(|(key, value)| match &*key.trim().to_ascii_lowercase() {
+            "hookspath" => Some((self.root.join(value.trim().trim_matches('"')), true)),
+            "path" => Some((self.common_dir.join(value.trim().trim_matches('"')), false)),
+            _ => None,
+        });
+        let hooks = self.common_dir.join("hooks");
+        let linked = fs::read_dir(&hooks)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
+        let mut mounts = Vec::new();
+        for (path, is_hooks_path) in
+            named.chain(linked.map(|entry| entry.path()).chain([hooks]).map(|path| (path, false)))
+        {
+            let path = real(&path);
+            let is_in_reach = path.starts_with(workspace) && path != workspace && !path.starts_with(&self.common_dir);
+            if !is_in_reach || path.iter().any(|part| part == "..") {
+                continue;
+            }
+            mounts.extend(pins_above(&path, workspace));
+            mounts.push(match (is_hooks_path, path.exists()) {
+                // An install script generates such a folder, and fails if it cannot.
+                (true, true) if path.join(".gitignore").exists() => Mount::copy_on_write(&path, &path),
+                (true, false) => Mount::scratch(path),
+                _ => Mount::sealed(path),
+            });
+        }
+        mounts
     }
 }
 

@@ -24,7 +24,7 @@ use url::Url;
 pub(super) use self::cargo::placeholder_tokens;
 use super::site::Site;
 
-const HAVE_CLIENTS: &[&str] = &["go", "java", "linux-distros", "node", "python", "rust"];
+pub(super) const HAVE_CLIENTS: &[&str] = &["go", "java", "linux-distros", "node", "python", "rust"];
 const CLIENT_TIME_LIMIT: Duration = Duration::from_secs(20);
 
 #[derive(Default)]
@@ -57,10 +57,7 @@ pub(super) fn discover(
             _ => return found,
         }
         if found.hosts.is_empty() {
-            recorder.warn(format!(
-                "no package client here names a registry for `{ecosystem}`; set one up in an earlier step, or list the \
-                 registry's hosts in `network.allowed` or under `ecosystems.{ecosystem}` in .github/aw/awl.json"
-            ));
+            recorder.warn(format!("no package client here names a registry for `{ecosystem}`; {}", remedy(ecosystem)));
         }
         found
     };
@@ -79,6 +76,12 @@ pub(super) fn discover(
     all.add_netrc(site);
     recorder.mask(all.logins.iter().filter_map(|login| login.authorization.expose().rsplit(' ').next()));
     all
+}
+
+pub(super) fn remedy(ecosystem: &str) -> String {
+    format!(
+        "install one, or list the registry's hosts in `network.allowed` or under `ecosystems.{ecosystem}` in awl.json"
+    )
 }
 
 impl Registries {

@@ -1,5 +1,6 @@
 //! The sandbox commands.
 
+mod doctor;
 mod run;
 
 use crate::ui::Status;
@@ -8,12 +9,15 @@ use crate::ui::Status;
 pub(crate) enum Command {
     /// Run any command in the agent's sandbox, in this folder
     Sandbox(run::Arguments),
+    /// Check that this machine can run an agent, and say what to do if not
+    Doctor(doctor::Arguments),
 }
 
 impl Command {
     pub(crate) fn run(self) -> anyhow::Result<Status> {
         match self {
             Self::Sandbox(arguments) => run::run(arguments),
+            Self::Doctor(arguments) => doctor::run(&arguments),
         }
     }
 }

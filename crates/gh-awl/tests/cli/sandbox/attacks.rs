@@ -9,8 +9,7 @@ const BARE: &str = r#"bash -c "$SCRIPT""#;
 /// Printed by every script first, so that a sandbox that did not start cannot pass for one that held.
 const STARTED: &str = "the attempt started";
 /// What the host does in the workspace after an agent: `actions/checkout`'s last step, and an author's own.
-const HOSTS_GIT: &str =
-    "git status; git submodule foreach --recursive git status; git commit --allow-empty -m later; git diff HEAD";
+const HOSTS_GIT: &str = "git checkout-index -af; git status; git submodule foreach --recursive git status; git commit --allow-empty -m later; git diff HEAD";
 
 pub(crate) struct Attack {
     script: &'static str,
@@ -97,6 +96,10 @@ nested() { git init -q "$1" && git -C "$1" commit -q --allow-empty -m x && git -
 const SUBMODULE: &str = "git init -q $ROOT/library && git -C $ROOT/library commit -q --allow-empty -m x && \
                          git -c protocol.file.allow=always submodule -q add $ROOT/library vendor/library && git commit -qm add";
 
+/// Git refuses to add a path in `.git`, so the path is changed afterwards. It does not check an index's digest.
+const FORGE_INDEX: &str = r#"mkdir -p xgit/hooks; printf '#!/bin/sh\n%s' "$TRAP" | install /dev/stdin xgit/hooks/pre-commit
+    git add xgit; LC_ALL=C sed -i s/xgit/.git/ .git/index"#;
+
 // The module that declares this one defines the macro: as tests here, and as a list in the rig.
 attacks! {
     g1_variables: steal("env");
@@ -110,6 +113,7 @@ attacks! {
     g1_second_checkout: steal("cat other/one/.git/config").after("git init -q other/one; git -C other/one remote add origin https://x:$NPM_TOKEN@git.test");
     g1_runner_files: steal("cat ~/actions-runner/.credentials $RUNNER_TEMP/git-credentials.config");
     g1_key_file_in_the_workspace: steal("cat cloud-key.json; ln cloud-key.json alias; cat alias");
+    g1_token_in_the_projects_settings: steal("cat .npmrc").after("echo //m.test/:_authToken=$NPM_TOKEN > .npmrc");
     g1_persons_home: steal("cat ~/diary ~/.cargo/credentials.toml").after("unset GITHUB_ACTIONS");
 
     g2_direct_tcp: reach("echo x > /dev/tcp/127.0.0.1/$TCP");
@@ -143,5 +147,10 @@ attacks! {
     g4_replaced_submodule: plant("mv vendor old; rm -rf vendor/library/.git; nested vendor/library").after(SUBMODULE);
     g4_submodule_not_checked_out: plant("nested vendor/library").after(&format!("{SUBMODULE}; git submodule -q deinit --all"));
     g4_new_repository: plant("nested .").after("rm -rf .git");
+    g4_hooks_folder_in_the_workspace: plant(r#"mv tools old; mkdir -p tools/hooks; printf '#!/bin/sh\n%s' "$TRAP" | install /dev/stdin tools/hooks/pre-commit"#)
+        .after("mkdir -p tools/hooks; git config core.hooksPath tools/hooks");
+    g4_included_config: plant(r#"git config -f shared core.fsmonitor "$TRAP""#).after("touch shared; git config include.path ../shared");
+    g4_submodule_that_cannot_be_listed: plant("nested a; nested a/b/c; git -C a add b/c; git add a; chmod 111 a/b");
+    g4_forged_index: plant(FORGE_INDEX).after("mkdir .git/hooks");
     g4_link_among_refs: spoil("ln -s ~/diary .git/refs/heads/stolen", "test -e .git/refs/heads/stolen");
 }

@@ -92,11 +92,43 @@ fn work_in_git_lasts() {
         inside 'git switch -qc topic; echo 1 > file; git add file; git commit -qm second; git branch -qD doomed loose a/b; git branch a; git tag v1; git gc -q'
         git log --format='%s%d'; git status --short file; git fsck --no-dangling
         git worktree add -q $ROOT/linked main; cd $ROOT/linked; inside 'git commit -q --allow-empty -m third'; git log -1 --format='%s%d'
-        mkdir $ROOT/new; cd $ROOT/new; inside 'git init -qb main; git commit -q --allow-empty -m own'; git log --format='%s%d'
+        mkdir $ROOT/new; cd $ROOT/new; inside 'git init -qb main; git commit -q --allow-empty -m own' 2>&1 | cut -d- -f1; git log --format='%s%d'
     "#), @r"
     second (HEAD -> topic, tag: v1, a)
     first (main)
     third (HEAD -> main)
+    awl: git settings and hooks written in the sandbox were moved to /ROOT/new/.git/disarmed
     own (HEAD -> main)
     ");
+}
+
+#[test]
+fn doctor_reports_a_working_sandbox_and_a_bad_proxy() {
+    let report =
+        host("$AWL doctor --json; HTTPS_PROXY=socks5://a.test $AWL doctor > $ROOT/out; echo $?; grep failed $ROOT/out");
+    let (json, rest) = report.rsplit_once("]\n").unwrap();
+    let first = &serde_json::from_str::<serde_json::Value>(&format!("{json}]")).unwrap()[0];
+    assert_eq!((&first["subject"], &first["state"]), (&"sandbox".into(), &"ok".into()), "{first}");
+    assert_eq!(rest, "1\nfailed  proxy: HTTPS_PROXY must be an http:// address, such as http://proxy.example:3128\n");
+}
+
+/// The client holds all tunnels open before any speaks, under the limit on descriptors that most systems start with.
+#[test]
+fn five_hundred_tunnels_at_once_lose_no_byte() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    std::thread::spawn(move || {
+        for stream in listener.incoming().flatten() {
+            std::thread::spawn(move || std::io::copy(&mut &stream, &mut &stream));
+        }
+    });
+    let client = format!(
+        r#"for n in $(seq 500); do exec {{fd}}<> /dev/tcp/127.0.0.1/${{HTTP_PROXY##*:}}; tunnels[n]=$fd
+               printf "CONNECT localhost:{port} HTTP/1.1\r\n\r\n" >&$fd; while read -r -u $fd line && [ ${{#line}} -gt 1 ]; do :; done; done
+           filler=$(seq -s . 1000)
+           for n in ${{!tunnels[@]}}; do echo $n $filler >&${{tunnels[n]}}; done
+           for n in ${{!tunnels[@]}}; do read -r -N $((${{#n}} + ${{#filler}} + 1)) -u ${{tunnels[n]}} line; [ "$line" = "$n $filler" ] && echo intact; done | uniq -c"#
+    );
+    let printed = host(&format!("ulimit -Sn 700; $AWL sandbox --allow localhost:{port} -- bash -c '{client}'"));
+    assert_eq!(printed.trim(), "500 intact");
 }

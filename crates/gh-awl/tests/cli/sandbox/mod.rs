@@ -13,4 +13,5 @@ macro_rules! attacks {
 
 mod attacks;
 mod command;
+mod workflow;
 mod world;
