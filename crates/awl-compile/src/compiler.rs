@@ -12,6 +12,7 @@ use crate::files::Files;
 use crate::frontmatter::Frontmatter;
 use crate::gh_aw_settings::RepositorySettings;
 use crate::imports::Cache;
+use crate::organization::{self, Limits};
 use crate::pins::{PinFile, Pins};
 use crate::pipeline;
 use crate::remote::Remote;
@@ -51,6 +52,7 @@ pub struct Compiler<'a> {
     pub(crate) options: Options,
     pub(crate) settings: Settings,
     pub(crate) gh_aw: RepositorySettings,
+    pub(crate) organization: Limits,
     pub(crate) pins: Pins<'a>,
     pub(crate) remote: Option<&'a dyn Remote>,
     pub(crate) cache: Cache,
@@ -90,6 +92,7 @@ impl<'a> Compiler<'a> {
             options,
             settings,
             gh_aw,
+            organization: load(files, organization::PATH, Limits::parse)?,
             pins,
             remote: None,
             cache: Cache::default(),

@@ -15,6 +15,7 @@ pub mod frontmatter;
 mod gh_aw_settings;
 mod imports;
 mod lower;
+pub mod organization;
 pub mod pins;
 mod pipeline;
 pub mod remote;

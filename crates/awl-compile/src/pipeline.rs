@@ -42,6 +42,7 @@ pub(crate) fn run(
     foreign::remove(&mut document.frontmatter, diagnostics);
     share_app(&mut document.frontmatter);
     let mut front = Frontmatter::from_node(&document.frontmatter, diagnostics)?;
+    compiler.organization.fill(&mut front.budget, front.engine.max_turns.is_some());
 
     let (id, tree) = (id_of(path), &document.frontmatter);
     let events = lower::triggers::events(
@@ -82,6 +83,7 @@ pub(crate) fn run(
         requires_own_runners,
     };
     rules::check(&subject, diagnostics);
+    compiler.organization.check(&policy, tree, diagnostics);
     if !diagnostics.has_errors() && !reads_back(&text, &lock) {
         diagnostics
             .error("internal", Span::NONE, format!("the lock file of {path} would not read back as it was meant"))

@@ -1,6 +1,7 @@
 //! The `awl` command: arguments and rendering.
 
 mod commands;
+mod table;
 pub mod ui;
 
 use std::process::ExitCode;

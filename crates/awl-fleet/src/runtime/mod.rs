@@ -1,6 +1,7 @@
 //! The pin in `awl.json`: which binary the lock files run, and where runners get it.
 
 mod executable;
+mod supply;
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -8,13 +9,15 @@ use std::path::Path;
 
 use awl_compile::files::Files;
 use awl_compile::settings::{Arch, Binary, BinarySource, RuntimePin, Settings};
-use awl_github::Client;
+use awl_github::{Client, Host, StatusCode};
 use flate2::Compression;
 use flate2::read::{GzDecoder, GzEncoder};
 use sha2::{Digest, Sha256};
 
 pub use self::executable::Unfit;
-use crate::{Checkout, Error};
+pub use self::supply::Supply;
+use crate::hub::wait;
+use crate::{Checkout, Error, Hub};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -31,8 +34,12 @@ pub fn asset_name(arch: Arch) -> String {
 }
 
 /// Pushes a binary to the remote, under a ref that clones do not fetch, and gives the pin for it.
-pub fn publish(checkout: &Checkout, remote: &str, binary: &Path) -> Result<RuntimePin, Error> {
+pub fn publish(hub: &Hub, checkout: &Checkout, remote: &str, binary: &Path) -> Result<RuntimePin, Error> {
     checkout.remote_url(remote)?;
+    store(hub, checkout, remote, binary, true)
+}
+
+fn store(hub: &Hub, checkout: &Checkout, remote: &str, binary: &Path, push: bool) -> Result<RuntimePin, Error> {
     let name = binary.display().to_string();
     let bytes = std::fs::File::open(binary).and_then(read_binary).map_err(Error::file(&name))?;
     let (arch, sha256) = identify(&name, &bytes)?;
@@ -50,42 +57,35 @@ pub fn publish(checkout: &Checkout, remote: &str, binary: &Path) -> Result<Runti
         "tree {tree}\nauthor awl <awl@localhost> 0 +0000\ncommitter awl <awl@localhost> 0 +0000\n\nawl {VERSION}\n"
     );
     let commit = checkout.git_with(&["hash-object", "-w", "-t", "commit", "--stdin"], &[], commit.as_bytes())?;
-    checkout.git(&[
-        "push",
-        "--quiet",
-        "--no-follow-tags",
-        "--",
-        remote,
-        &format!("{commit}:refs/awl/runtime/{blob}"),
-    ])?;
+    if push {
+        checkout.push(hub, remote, &format!("{commit}:refs/awl/runtime/{blob}"))?;
+    }
     Ok(pin_of([(arch, Binary { sha256, source: BinarySource::Blob(blob) })].into()))
 }
 
 /// Downloads gzipped binaries and gives the pin for them. With no address, it takes this binary's own release.
 ///
 /// An address that ends in `/` is a folder that holds the release's files.
-pub async fn fetch(github: &Client, addresses: &[String]) -> Result<RuntimePin, Error> {
+pub fn fetch(addresses: &[String]) -> Result<RuntimePin, Error> {
     let release = RELEASES.map(|releases| [format!("{releases}/download/v{VERSION}/")]);
     let addresses = if addresses.is_empty() { release.as_ref().ok_or(Error::NoRelease)? } else { addresses };
     let mut binaries = BTreeMap::new();
     for address in addresses {
         if !address.ends_with('/') {
-            binaries.extend([download(github, address.clone()).await?]);
+            binaries.extend([download(address.clone())?]);
             continue;
         }
-        let [x86, arm] =
-            [Arch::X86_64, Arch::Aarch64].map(|arch| download(github, format!("{address}{}", asset_name(arch))));
-        let missing = |error: &Error| matches!(error, Error::GitHub(error) if error.is_not_found());
-        match tokio::join!(x86, arm) {
-            (Ok(only), Err(other)) | (Err(other), Ok(only)) if missing(&other) => binaries.extend([only]),
-            (x86, arm) => binaries.extend([x86?, arm?]),
+        let missing = |error: &Error| error.status() == Some(StatusCode::NOT_FOUND);
+        match [Arch::X86_64, Arch::Aarch64].map(|arch| download(format!("{address}{}", asset_name(arch)))) {
+            [Ok(only), Err(other)] | [Err(other), Ok(only)] if missing(&other) => binaries.extend([only]),
+            [x86, arm] => binaries.extend([x86?, arm?]),
         }
     }
     Ok(pin_of(binaries))
 }
 
-async fn download(github: &Client, url: String) -> Result<(Arch, Binary), Error> {
-    let compressed = github.download(&url).limit(MAX_COMPRESSED_BYTES).bytes().await?;
+fn download(url: String) -> Result<(Arch, Binary), Error> {
+    let compressed = wait(Client::new(Host::default()).download(&url).limit(MAX_COMPRESSED_BYTES).bytes())?;
     let bytes = read_binary(GzDecoder::new(&*compressed));
     let bytes = bytes.map_err(|_| Error::Unfit { binary: url.clone(), reason: Unfit::NotGzip })?;
     let (arch, sha256) = identify(&url, &bytes)?;
@@ -115,11 +115,21 @@ pub fn settings(files: &impl Files) -> Result<Settings, Error> {
 }
 
 /// The text of `awl.json` with this pin. Other architectures of the same version stay, as do all other settings.
-pub fn with_pin(mut settings: Settings, pin: &RuntimePin) -> Result<String, Error> {
+pub fn with_pin(mut settings: Settings, pin: &RuntimePin, repository: Option<String>) -> Result<String, Error> {
+    settings.repository = settings.repository.or(repository);
     let kept = settings.runtime.take().filter(|old| old.version == pin.version);
     let binaries = kept.into_iter().flat_map(|old| old.binaries).chain(pin.binaries.clone()).collect();
     settings.runtime = Some(RuntimePin { version: pin.version.clone(), binaries });
     let text = settings.to_json();
     Settings::parse(&text).map_err(Error::Settings)?;
     Ok(text)
+}
+
+/// Where runners get each binary, in words.
+pub fn describe(pin: &RuntimePin) -> String {
+    let sources = pin.binaries.iter().map(|(arch, binary)| match &binary.source {
+        BinarySource::Blob(id) => format!("{} from blob {id} of the repository", arch.name()),
+        BinarySource::Url(url) => format!("{} from {url}", arch.name()),
+    });
+    sources.collect::<Vec<_>>().join(", ")
 }

@@ -1,20 +1,152 @@
 //! Installing workflows and looking after them, in one repository or many.
 
+mod add;
+mod change;
+mod completion;
+mod env;
+mod list;
+mod maintain;
+mod prompt;
+mod rollout;
+mod run;
 mod runtime;
+mod secrets;
+mod trial;
+mod wizard;
 
-use crate::ui::Status;
+use std::time::Duration;
+
+use awl_fleet::{Checkout, Error, Hub};
+
+use crate::ui::{Status, Usage};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    /// Set this repository up: pin the binary that jobs run, and install the authoring guide
+    Init(maintain::Init),
+    /// Install workflows from a repository, a package, a URL or a path
+    Add(add::Add),
+    /// Install a workflow step by step: engine, secret, pull request and first run
+    AddWizard(wizard::Wizard),
+    /// Convert a gh-aw repository in place
+    Migrate(maintain::Migrate),
+    /// List the workflows, and whether their lock files are current
+    List(list::List),
+    /// Show each workflow's state and last run, here or across an organisation
+    Status(list::Report),
+    /// Turn workflows on
+    Enable(list::Switch),
+    /// Turn workflows off, and cancel their runs
+    Disable(list::Switch),
+    /// Delete workflows, and the imports that only they use
+    Remove(maintain::Remove),
+    /// Start workflows on GitHub, and follow their runs
+    Run(run::Run),
+    /// Run workflows on GitHub in a private repository made for the purpose
+    Trial(trial::Trial),
+    /// Merge what has changed at each workflow's source, keeping your edits
+    Update(maintain::Update),
+    /// Move a repository to this version of awl
+    Upgrade(maintain::Upgrade),
+    /// Open a pull request that installs workflows, in each of any number of repositories
+    Deploy(add::Deploy),
+    /// List the hosts that workflows may reach
+    Domains(list::Domains),
+    /// Set the secrets that workflows need
+    #[command(subcommand)]
+    Secrets(secrets::Command),
+    /// Read or change the default limits and models of a repository, organisation or enterprise
+    #[command(subcommand)]
+    Env(env::Command),
     /// Choose the awl binary that jobs download, and where from
     #[command(subcommand)]
     Runtime(runtime::Command),
+    /// Print or install shell completions
+    Completion(completion::Completion),
+    /// Print the manual page
+    Man,
+    /// Print the version
+    Version,
 }
 
 impl Command {
     pub(crate) fn run(self) -> anyhow::Result<Status> {
-        match self {
+        let outcome = match self {
+            Self::Init(command) => command.run(),
+            Self::Add(command) => command.run(),
+            Self::AddWizard(command) => command.run(),
+            Self::Migrate(command) => command.run(),
+            Self::List(command) => command.run(),
+            Self::Status(command) => command.run(),
+            Self::Enable(command) => command.run(true),
+            Self::Disable(command) => command.run(false),
+            Self::Remove(command) => command.run(),
+            Self::Run(command) => command.run(),
+            Self::Trial(command) => command.run(),
+            Self::Update(command) => command.run(),
+            Self::Upgrade(command) => command.run(),
+            Self::Deploy(command) => command.run(),
+            Self::Domains(command) => command.run(),
+            Self::Secrets(command) => command.run(),
+            Self::Env(command) => command.run(),
             Self::Runtime(command) => command.run(),
-        }
+            Self::Completion(command) => command.run(),
+            Self::Man => completion::manual(),
+            Self::Version => {
+                crate::ui::result(format_args!("awl {}", awl_fleet::runtime::VERSION));
+                Ok(Status::Success)
+            }
+        };
+        outcome.map_err(|error| match error.downcast_ref::<Error>() {
+            Some(error) if error.is_usage() => Usage(error.to_string()).into(),
+            _ => error,
+        })
     }
+}
+
+/// Where the user stands: their clone if they are in one, and their GitHub.
+struct Here {
+    checkout: Option<Checkout>,
+    hub: Hub,
+}
+
+impl Here {
+    fn find() -> anyhow::Result<Self> {
+        let checkout = match Checkout::find(&std::env::current_dir()?) {
+            Err(Error::NoCheckout | Error::NoGit(_)) => None,
+            checkout => Some(checkout?),
+        };
+        let variables =
+            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        Ok(Self { hub: Hub::new(variables.collect(), checkout.as_ref())?, checkout })
+    }
+
+    fn checkout(&self) -> Result<&Checkout, Error> {
+        self.checkout.as_ref().ok_or(Error::NoCheckout)
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Json {
+    /// Print the result as JSON
+    #[arg(long, short)]
+    json: bool,
+}
+
+fn engines() -> clap::builder::PossibleValuesParser {
+    awl_policy::engine::PROFILES.iter().map(|profile| profile.id).into()
+}
+
+/// Reads `0`, `90s`, `30m`, `12h` or `7d`.
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let seconds = match (number.parse::<u32>().map(u64::from), unit) {
+        (Ok(0), "") => 0,
+        (Ok(count), "s") => count,
+        (Ok(count), "m") => count * 60,
+        (Ok(count), "h") => count * 3600,
+        (Ok(count), "d") => count * 86_400,
+        _ => return Err("write 0, or a number followed by s, m, h or d"),
+    };
+    Ok(Duration::from_secs(seconds))
 }
