@@ -9,6 +9,8 @@ mod git;
 mod kind;
 mod merge;
 mod script;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 use awl_outputs::{Clearance, Exhibit, Handover};

@@ -65,10 +65,6 @@ impl Arguments {
         for (placeholder, literal) in pieces.filter_map(|piece| piece.split_once('}')) {
             let name = placeholder.trim_end_matches('*');
             let value = self.text(name).ok_or(name)?;
-            // The filter reads an address decoded, so a value may not pose as further parts of it.
-            if matches!(name, "owner" | "repo") && value.contains('/') {
-                return Err(name);
-            }
             let encoded = utf8_percent_encode(&value, RESERVED).to_string();
             path += &if placeholder == name { encoded } else { encoded.replace("%2F", "/") };
             path += literal;

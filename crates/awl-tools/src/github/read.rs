@@ -212,6 +212,10 @@ impl Read {
                 checked.set("owner", owner);
             }
         }
+        // The filter reads an address decoded, so these may not pose as further parts of it.
+        if ["owner", "repo"].iter().filter_map(|name| checked.text(name)).any(|name| name.contains('/')) {
+            return Err("`owner` and `repo` each take one name, without a slash".into());
+        }
         match self.arguments.iter().find(|argument| argument.is_required && !checked.has(argument.name)) {
             Some(missing) => Err(format!("`{}` is required", missing.name)),
             None => Ok(checked),

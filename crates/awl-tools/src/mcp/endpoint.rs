@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use awl_gateway::{Body, Request, Service};
 use awl_policy::{Reply, Toolset};
+use http::header::{HOST, ORIGIN};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
@@ -21,12 +22,16 @@ pub fn mcp_endpoint(toolset: Arc<dyn Toolset>) -> Service {
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)
-        // Only a web page sends an `Origin`, and one that the agent's browser opens has no business here.
+        // A page that the agent's browser opens has no business here, even one from another local port.
         .enforce_origin_validation()
         .with_max_request_body_bytes(REQUEST_LIMIT);
     let handler = move || Ok(Handler(toolset.clone()));
     let server = Arc::new(StreamableHttpService::new(handler, Arc::new(NeverSessionManager::default()), config));
-    Service::new(move |request: Request| {
+    Service::new(move |mut request: Request| {
+        let own = request.headers().get(HOST).map(|host| [b"http://", host.as_bytes()].concat());
+        if request.headers().get(ORIGIN).is_some_and(|origin| Some(origin.as_bytes()) == own.as_deref()) {
+            request.headers_mut().remove(ORIGIN);
+        }
         let server = server.clone();
         async move { server.handle(request).await.map(Body::new) }
     })

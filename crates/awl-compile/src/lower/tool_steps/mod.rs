@@ -17,6 +17,7 @@ const SAVE_ROUNDS: usize = 2;
 const TRUSTED_EVENTS: &[&str] = &[
     "delete",
     "page_build",
+    "pull_request",
     "push",
     "registry_package",
     "repository_dispatch",

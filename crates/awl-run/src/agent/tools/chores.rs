@@ -23,6 +23,7 @@ pub async fn run(
 ) -> Result<Report, Error> {
     let chore = Chore::from_json(&chore.into())?;
     let temp = std::path::PathBuf::from(env.get("RUNNER_TEMP").ok_or(ContextError("RUNNER_TEMP"))?);
+    fs::create_dir_all(temp.join(wire::RECORD_FOLDER))?;
     // A job starts its stage's record afresh, so a chore must not be given the real one.
     env.set("RUNNER_TEMP", temp.join(RECORDS).join(stage.job()).to_string_lossy());
     let mut job = Job::new(stage, env, listener, cancel)?;

@@ -50,8 +50,9 @@ fn recipe(language: Language) -> Recipe {
             file: "main.py",
             ecosystem: "python",
             set_up: r#"python3 -m py_compile main.py; [ "$#" = 0 ] || python3 -m pip install --target packages -- "$@""#,
-            run: r#"PYTHONPATH="$0/packages" exec python3 -c 'import json, runpy, sys
+            run: r#"PYTHONPATH="$0/packages" exec python3 -c 'import sys
 sys.path[0] = sys.argv[1]
+import json, runpy
 runpy.run_path(sys.argv[1] + "/main.py", {"inputs": json.load(sys.stdin)}, "__main__")' "$0""#,
         },
         Language::Go => Recipe {
