@@ -21,7 +21,7 @@ use std::process::{ChildStderr, ChildStdin, ChildStdout};
 
 pub use command::{Captured, Command, Exit, Output, RunLimits, Signal, Stdio};
 pub use error::{Error, Failure};
-pub use platform::{Folder, Process, Sandbox, enter_if_asked};
+pub use platform::{Folder, Launch, Process, Sandbox, enter_if_asked};
 pub use spec::{Limits, Mount, Spec, Way};
 
 /// A running command. The pipes convert to tokio's with `from_std`.

@@ -8,10 +8,23 @@ use crate::{Child, Command, Error, Exit, Output, RunLimits, Signal, Spec, Way};
 pub fn enter_if_asked() {}
 
 #[derive(Debug)]
+pub struct Launch;
+
+impl Launch {
+    pub fn begin() -> Self {
+        Self
+    }
+}
+
+#[derive(Debug)]
 pub enum Sandbox {}
 
 impl Sandbox {
     pub fn start(_: &Spec) -> Result<Self, Error> {
+        Err(Error::Unsupported)
+    }
+
+    pub fn start_from(_: Launch, _: Spec) -> Result<Self, Error> {
         Err(Error::Unsupported)
     }
 

@@ -172,7 +172,7 @@ pub(super) fn without_logins(text: &str) -> String {
     clean
 }
 
-/// A settings file without its credentials, and without its proxy, which only the gateway can reach.
+/// A settings file without its credentials, and without what cannot work inside: its proxy, and signing.
 pub(super) fn scrub(text: &str, known: &Redactor) -> String {
     let mut text = without_logins(text);
     for element in ["servers", "proxies", "packageSourceCredentials", "apikeys"] {
@@ -217,7 +217,9 @@ fn is_secret_setting(line: &str) -> bool {
         && setting.matches(':').count() > 1
         && !setting.contains("://");
     let is_provider = key.contains("credential-provider");
-    !is_heading(line) && !is_provider && (names_credential(&key) || is_proxy || is_login || key == "helper")
+    !is_heading(line)
+        && !is_provider
+        && (names_credential(&key) || is_proxy || is_login || key == "helper" || key == "gpgsign")
 }
 
 /// Empties elements such as Maven's `<gpg.passphrase>`.

@@ -22,7 +22,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use awl_gateway::egress::RESOLVER;
 use awl_gateway::{Egress, Service};
 use awl_record::Recorder;
-use awl_sandbox::{Command, Output, RunLimits, Sandbox, Spec};
+use awl_sandbox::{Command, Launch, Output, RunLimits, Sandbox, Spec};
 use tokio::net::{TcpListener, UdpSocket};
 use tokio::sync::OnceCell;
 use tokio::task::{JoinSet, spawn_blocking};
@@ -49,6 +49,8 @@ struct Shared {
 struct Layout {
     spec: Spec,
     confined: bool,
+    /// A head start, where the sandbox is sure to be needed.
+    begun: Mutex<Option<Launch>>,
     /// Emptied when they start, or never will: a service may hold the enclosure, which would then never be dropped.
     services: Mutex<Vec<(Address, Service)>>,
     /// Whether git's own folders in the workspace are shielded from what runs inside.
@@ -116,6 +118,7 @@ impl Enclosure {
     fn start(&self) -> Result<Running, Error> {
         let layout = self.0.layout.get().ok_or("the sandbox was asked for before its plan was built")?;
 
+        let launch = layout.confined.then(|| lock(&layout.begun).take().unwrap_or_else(Launch::begin));
         let mut spec = layout.spec.clone();
         if layout.confined
             && let Some(authority) = self.0.egress.authority()?
@@ -123,7 +126,10 @@ impl Enclosure {
             trust::add(&mut spec, authority);
         }
         let repositories = layout.shields_git.then(|| Repositories::shield(&mut spec, &self.0.recorder.redactor()));
-        let sandbox = if layout.confined { Sandbox::start(&spec) } else { Sandbox::start_unconfined(&spec) }?;
+        let sandbox = match launch {
+            Some(launch) => Sandbox::start_from(launch, spec)?,
+            None => Sandbox::start_unconfined(&spec)?,
+        };
 
         let mut servers = lock(&self.0.servers);
         for (address, service) in lock(&layout.services).drain(..) {

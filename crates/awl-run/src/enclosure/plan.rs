@@ -11,7 +11,7 @@ use awl_policy::network::Network;
 use awl_policy::sandbox::SandboxConfig;
 use awl_policy::{Env, wire};
 use awl_record::Recorder;
-use awl_sandbox::{Limits, Mount, Spec};
+use awl_sandbox::{Launch, Limits, Mount, Spec};
 
 use super::site::Site;
 use super::{Address, Enclosure, Layout, Shared, event_file, lock, registries, rules, variables, view};
@@ -21,6 +21,14 @@ use crate::{Error, Job};
 const OWN_FOLDER: &str = "/run/awl";
 /// Under `/tmp/gh-aw`: where the agent leaves files for the author's later steps.
 const AGENT_FOLDER: &str = "agent";
+const BOT: &str = "github-actions[bot]";
+const BOT_EMAIL: &str = "41898282+github-actions[bot]@users.noreply.github.com";
+const GIT_IDENTITY: [(&str, &str); 4] = [
+    ("GIT_AUTHOR_NAME", BOT),
+    ("GIT_AUTHOR_EMAIL", BOT_EMAIL),
+    ("GIT_COMMITTER_NAME", BOT),
+    ("GIT_COMMITTER_EMAIL", BOT_EMAIL),
+];
 const IN_WORKFLOW: &str = "`network.allowed`";
 
 pub struct Plan {
@@ -57,6 +65,9 @@ impl Plan {
             }
             kept.set(name, value);
         }
+        for (name, value) in GIT_IDENTITY {
+            kept.0.entry(name.into()).or_insert_with(|| value.into());
+        }
         kept.set("GITHUB_AW", "true");
         kept.set("GH_AW_PHASE", job.stage.to_string());
 
@@ -67,6 +78,7 @@ impl Plan {
         plan.mount_beneath(Mount::writable(agent_folder, Path::new(wire::SHARED_FOLDER).join(AGENT_FOLDER)));
         plan.mount_beneath(Mount::copy_on_write(&job.shared, wire::SHARED_FOLDER));
         plan.mount(Mount::hidden(job.recorder.folder()));
+        plan.leave_out_personal_git_settings(&site);
         plan.set_event(&event_file::filtered(&job.context.event));
         if config.is_off() {
             plan.own_folder = job.temp.join("awl").join(job.stage.to_string());
@@ -92,6 +104,7 @@ impl Plan {
             Self::new(&site, step.env.clone(), step.network, &SandboxConfig::default(), IN_WORKFLOW, &step.recorder)?;
         plan.layout.spec.mounts.extend(site.temp.iter().map(|temp| Mount::writable(temp, temp)));
         plan.mount(Mount::writable(step.shared, wire::SHARED_FOLDER));
+        plan.leave_out_personal_git_settings(&site);
         plan.layout.shields_git = false;
         Ok(plan)
     }
@@ -104,7 +117,7 @@ impl Plan {
         config: &SandboxConfig,
         recorder: &Recorder,
     ) -> Result<Self, Error> {
-        let site = Site::new(env, folder);
+        let (launch, site) = (Launch::begin(), Site::new(env, folder));
         if site.workspace.parent().is_none() {
             return Err("in / everything would be writable; run it in the folder that the command is to work on".into());
         }
@@ -115,6 +128,7 @@ impl Plan {
         let env = variables::filter(&offered, &config.excluded_env, &recorder.redactor()).kept;
         let mut plan = Self::new(&site, env, network, config, "`--allow`", recorder)?;
         plan.layout.spec.shares_stdio = true;
+        plan.layout.begun = Some(launch).into();
         Ok(plan)
     }
 
@@ -158,7 +172,13 @@ impl Plan {
         };
         Ok(Self {
             enclosure: Enclosure(Arc::new(shared)),
-            layout: Layout { spec, confined, services: Default::default(), shields_git: confined },
+            layout: Layout {
+                spec,
+                confined,
+                begun: Default::default(),
+                services: Default::default(),
+                shields_git: confined,
+            },
             own_folder: OWN_FOLDER.into(),
         })
     }
@@ -197,6 +217,19 @@ impl Plan {
 
     pub fn mount(&mut self, mount: Mount) {
         self.layout.spec.mounts.push(mount);
+    }
+
+    /// A runner has none, so a person's would make `awl try` behave differently.
+    fn leave_out_personal_git_settings(&mut self, site: &Site) {
+        let files = [
+            site.in_home(".gitconfig"),
+            site.in_home(".config/git/config"),
+            site.env.get("GIT_CONFIG_GLOBAL").map(Into::into),
+        ];
+        self.layout
+            .spec
+            .mounts
+            .retain(|mount| site.is_runner || files.iter().flatten().all(|file| file != mount.target()));
     }
 
     /// A mount of the author's at the same place wins over this one.

@@ -215,7 +215,8 @@ impl View<'_> {
             .filter(|path| path.is_absolute() && !site.workspace.starts_with(path) && Some(path) != site.home.as_ref());
         for store in stores.chain(moved).chain(named.filter(|path| path.is_absolute() && path.is_file())) {
             // A link may lead from a place that does not show to one that does.
-            if let Ok(path) = store.canonicalize()
+            if store.exists()
+                && let Ok(path) = store.canonicalize()
                 && self.shows(&path)
             {
                 self.mounts.push(Mount::hidden(path));

@@ -1,7 +1,6 @@
 //! From a fresh start of this program to the first process of new namespaces.
 
 use std::fs;
-use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 
 use rustix::io::retry_on_intr;
@@ -10,7 +9,7 @@ use rustix::thread::{self, CapabilitySet, CapabilitySets, UnshareFlags};
 
 use super::layout::Layout;
 use super::watchdog::Watchdog;
-use super::wire::{self, ENTER_ARGUMENT, Setup, User};
+use super::wire::{self, ENTER_ARGUMENT, Entry, User};
 use super::{Step, confine, init, mounts, sys};
 use crate::{Failure, Spec, Way};
 
@@ -27,12 +26,12 @@ pub fn enter_if_asked() {
 fn enter() -> std::io::Result<()> {
     let closed = sys::close_inherited_descriptors().step("close inherited descriptors (Linux 5.19 or later is needed)");
     let control = UnixStream::from(rustix::stdio::stdin().try_clone_to_owned()?);
-    let (setup, stdio) = wire::receive::<Setup>(&control)?;
-    match closed.and_then(|()| set_up(&setup, stdio)) {
+    let (entry, _) = wire::receive(&control)?;
+    match closed.and_then(|()| set_up(&control, &entry)) {
         Ok(Role::Keeper) => Ok(()),
-        Ok(Role::First(way, watchdog)) => {
+        Ok(Role::First { way, spec, watchdog }) => {
             wire::send(&control, &Ok::<_, Failure>(way), &[])?;
-            init::serve(&control, setup.spec, watchdog)
+            init::serve(&control, *spec, watchdog)
         }
         Err(failure) => wire::send(&control, &Err::<Way, _>(failure), &[]),
     }
@@ -41,23 +40,28 @@ fn enter() -> std::io::Result<()> {
 enum Role {
     /// Stayed outside the PID namespace, and has seen its first process end.
     Keeper,
-    First(Way, Option<Watchdog>),
+    First {
+        way: Way,
+        spec: Box<Spec>,
+        watchdog: Option<Watchdog>,
+    },
 }
 
-fn set_up(setup: &Setup, stdio: Vec<OwnedFd>) -> Result<Role, Failure> {
-    let spec = &setup.spec;
-    if !setup.confined {
-        set_child_subreaper(Some(getpid())).step("adopt orphans")?;
-        enter_workdir(spec)?;
-        return Ok(Role::First(Way::Unconfined, None));
-    }
-    let privileged = thread::capabilities(None).step("read capabilities")?.effective.contains(NEEDED);
-    let way = match &setup.user {
-        Some(user) => become_user(user).map(|()| Way::Sudo).step("take on the caller's user")?,
-        None if privileged => Way::Root,
-        None => Way::Unprivileged,
+fn set_up(control: &UnixStream, entry: &Entry) -> Result<Role, Failure> {
+    let receive_spec = || wire::receive::<Box<Spec>>(control).step("receive the sandbox's description");
+    let way = match entry {
+        Entry::Unconfined => {
+            let (spec, _) = receive_spec()?;
+            set_child_subreaper(Some(getpid())).step("adopt orphans")?;
+            enter_workdir(&spec)?;
+            return Ok(Role::First { way: Way::Unconfined, spec, watchdog: None });
+        }
+        Entry::Sudo(user) => become_user(user).map(|()| Way::Sudo).step("take on the caller's user")?,
+        Entry::Direct if thread::capabilities(None).step("read capabilities")?.effective.contains(NEEDED) => Way::Root,
+        Entry::Direct => Way::Unprivileged,
     };
-    let layout = Layout::of(spec)?;
+    // Once open, it goes on listing the network namespace that is about to be left.
+    let host_sockets = fs::File::open("/proc/self/net/unix").step("list the host's sockets")?;
     make_namespaces(way)?;
     if let Some(first) = sys::fork().step("fork the first process")? {
         confine::drop_capabilities().step("drop capabilities")?;
@@ -66,10 +70,12 @@ fn set_up(setup: &Setup, stdio: Vec<OwnedFd>) -> Result<Role, Failure> {
     }
     rustix::process::setsid().step("leave the terminal")?;
     sys::bring_up_loopback().step("bring up the loopback interface")?;
-    let view = mounts::build(&layout, spec.storage.as_deref(), way)?;
+    let (spec, stdio) = receive_spec()?;
+    let view = mounts::build(&Layout::of(&spec, host_sockets)?, spec.storage.as_deref(), way)?;
     confine::confine(&view.writable, stdio, spec.limits, way)?;
-    enter_workdir(spec)?;
-    Ok(Role::First(way, Some(Watchdog::new(spec.limits, view.memory_backed))))
+    enter_workdir(&spec)?;
+    let watchdog = Some(Watchdog::new(spec.limits, view.memory_backed));
+    Ok(Role::First { way, spec, watchdog })
 }
 
 /// What setting up takes when there is no user namespace to grant it.

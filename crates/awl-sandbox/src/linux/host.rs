@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::Step;
-use super::launch::{Launched, launch};
-use super::wire::{self, Request};
+use super::launch::{Helper, Launch};
+use super::wire::{self, Entry, Request};
 use crate::{Child, Command, Error, Exit, Failure, Mount, Signal, Spec, Stdio, Way};
 
 /// A running sandbox. It stops, with every process in it, when it is dropped or this process dies.
@@ -26,21 +26,28 @@ pub struct Sandbox {
 impl Sandbox {
     /// Starts a sandbox with every layer in force, or fails.
     pub fn start(spec: &Spec) -> Result<Self, Error> {
-        let mut spec = spec.clone();
+        Self::start_from(Launch::begin(), spec.clone())
+    }
+
+    /// [`Sandbox::start`], for a caller that began early.
+    pub fn start_from(launch: Launch, mut spec: Spec) -> Result<Self, Error> {
         let storage = spec.storage.as_deref().map(Storage::create).transpose().map_err(Error::Start)?;
         if let Some(Storage(folder)) = &storage {
             spec.mounts.push(Mount::hidden(folder));
             spec.storage = Some(folder.clone());
         }
-        Ok(Self::new(launch(spec, true)?, storage))
+        Ok(Self::new(launch.finish(&spec)?, storage))
     }
 
     /// The same interface with no isolation: commands get the spec's variables and folder, and the whole host.
     pub fn start_unconfined(spec: &Spec) -> Result<Self, Error> {
-        Ok(Self::new(launch(spec.clone(), false)?, None))
+        Ok(Self::new(
+            Helper::direct(&Entry::Unconfined).and_then(|helper| helper.set_up(spec)).map_err(Error::Start)?,
+            None,
+        ))
     }
 
-    fn new(Launched { control, keeper, way }: Launched, storage: Option<Storage>) -> Self {
+    fn new((Helper { control, keeper }, way): (Helper, Way), storage: Option<Storage>) -> Self {
         Self { control, way, remains: Mutex::new(Some((keeper, storage))) }
     }
 
@@ -103,9 +110,14 @@ impl Sandbox {
 
     /// Ends the sandbox, and returns once no process is left in it.
     pub fn stop(&self) {
-        // Neither call can fail in a way that leaves the sandbox running.
-        let _ = self.control.shutdown(Shutdown::Both);
-        if let Some((mut keeper, _storage)) = self.remains.lock().unwrap_or_else(PoisonError::into_inner).take() {
+        let mut remains = self.remains.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some((mut keeper, storage)) = remains.take() else { return };
+        // Both fail only if the first process is gone already, and the keeper with it.
+        let is_empty = self.control.shutdown(Shutdown::Write).is_ok() && wire::receive::<()>(&self.control).is_ok();
+        // What remains is the kernel's clearing up, which matters only to storage, and to a terminal that sudo holds.
+        if is_empty && storage.is_none() && self.way != Way::Sudo {
+            let _ = std::thread::Builder::new().spawn(move || keeper.wait());
+        } else {
             let _ = keeper.wait();
         }
     }

@@ -31,12 +31,13 @@ struct Running {
     killed_for: Option<Exit>,
 }
 
-/// Serves until the host hangs up. When this process then ends, the kernel kills all others in its namespace.
+/// Serves until the host hangs up, and tells it when no process is left. If this process ends in any other way, the
+/// kernel kills all others in its namespace.
 pub(super) fn serve(control: &UnixStream, spec: Spec, watchdog: Option<Watchdog>) -> io::Result<()> {
     let mut init = Init { spec, running: Vec::new(), watchdog };
     let result = init.serve(control);
     init.kill_all();
-    result
+    result.and_then(|()| wire::send(control, &(), &[]))
 }
 
 impl Init {

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 use std::ffi::OsString;
-use std::fs;
-use std::io;
+use std::fs::{self, File};
+use std::io::{self, Read};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Component, Path, PathBuf};
 
@@ -17,13 +17,13 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    pub(super) fn of(spec: &Spec) -> Result<Self, Failure> {
+    pub(super) fn of(spec: &Spec, host_sockets: File) -> Result<Self, Failure> {
         let mount_points = mount_points().step("list the host's mounts")?;
         let mut mounts = Vec::new();
         for mount in &spec.mounts {
             add(&mut mounts, mount.clone(), &mount_points).step(format_args!("mount {}", describe(mount)))?;
         }
-        let sockets = visible_sockets(&mounts).step("list the host's sockets")?;
+        let sockets = visible_sockets(host_sockets, &mounts).step("list the host's sockets")?;
         Ok(Self { mounts: in_order(mounts), sockets })
     }
 }
@@ -114,8 +114,9 @@ fn unescape(field: &[u8]) -> PathBuf {
 }
 
 /// Copy-on-write folders need no entry: a socket cannot be reached through an overlay.
-fn visible_sockets(mounts: &[Mount]) -> io::Result<Vec<PathBuf>> {
-    let table = fs::read("/proc/self/net/unix")?;
+fn visible_sockets(mut listing: File, mounts: &[Mount]) -> io::Result<Vec<PathBuf>> {
+    let mut table = Vec::new();
+    listing.read_to_end(&mut table)?;
     let mut bound: Vec<&[u8]> = table
         .split(|&byte| byte == b'\n')
         .filter_map(|line| line.windows(2).position(|pair| pair == b" /").map(|space| &line[space + 1..]))

@@ -21,6 +21,7 @@ use std::{fmt, io};
 
 pub use enter::enter_if_asked;
 pub use host::{Folder, Process, Sandbox};
+pub use launch::Launch;
 
 use crate::Failure;
 

@@ -1,6 +1,6 @@
 //! Messages between the host and the sandbox's first process: length-prefixed JSON, with descriptors attached.
 //!
-//! After [`Setup`], the control socket carries only the ends of new sockets. Each of those carries one [`Request`] and
+//! After [`Entry`] and the spec, the control socket carries only the ends of new sockets. Each of those carries one [`Request`] and
 //! its answers, so that callers never wait for each other.
 
 use std::io::{self, IoSlice, IoSliceMut, Read};
@@ -18,20 +18,20 @@ use rustix::net::{
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Command, Spec};
+use crate::Command;
 
 /// The only argument on the first process's command line. All else travels on the socket, where nobody can list it.
 pub(super) const ENTER_ARGUMENT: &str = "--enter-awl-sandbox";
 const MAX_MESSAGE: usize = 64 << 20;
 const MAX_DESCRIPTORS: usize = 3;
 
-/// Answered by `Result<Way, Failure>`.
+/// The first message. A `Spec` follows it, and `Result<Way, Failure>` answers both.
 #[derive(Deserialize, Serialize)]
-pub(super) struct Setup {
-    pub spec: Spec,
-    pub confined: bool,
-    /// Whom to become, when started through sudo.
-    pub user: Option<User>,
+pub(super) enum Entry {
+    Direct,
+    /// With whom to become.
+    Sudo(User),
+    Unconfined,
 }
 
 #[derive(Deserialize, Serialize)]

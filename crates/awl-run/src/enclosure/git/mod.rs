@@ -112,6 +112,7 @@ impl Checkout {
             let named = fs::read_to_string(file).ok()?;
             file.parent()?.join(named.strip_prefix(prefix)?.trim()).canonicalize().ok()
         };
+        dot_git.symlink_metadata().ok()?;
         let git_dir =
             follow(&dot_git, "gitdir:").or_else(|| dot_git.canonicalize().ok().filter(|path| path.is_dir()))?;
         let common_dir = follow(&git_dir.join("commondir"), "").unwrap_or_else(|| git_dir.clone());

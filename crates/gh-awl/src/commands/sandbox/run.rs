@@ -63,16 +63,16 @@ pub(super) fn run(arguments: Arguments) -> anyhow::Result<Status> {
         (_, line) => line.into_iter().for_each(|line| ui::message(format_args!("awl: {}", ui::inert(&line)))),
     };
     let recorder = Recorder::default().with_listener(Stage::Agent, Arc::new(show));
+    let mut plan = Plan::for_command(&env, &std::env::current_dir()?, &network, &config, &recorder)
+        .map_err(|error| anyhow!(error))?;
+    for written in &arguments.env {
+        let own = || Some((written.as_str(), env.get_exact(written)?));
+        let (name, value) =
+            written.split_once('=').or_else(own).ok_or_else(|| Usage(format!("--env {written}: it is not set")))?;
+        plan.set_env(name, value);
+    }
+    let enclosure = plan.build();
     ui::block_on(async {
-        let mut plan = Plan::for_command(&env, &std::env::current_dir()?, &network, &config, &recorder)
-            .map_err(|error| anyhow!(error))?;
-        for written in &arguments.env {
-            let own = || Some((written.as_str(), env.get_exact(written)?));
-            let (name, value) =
-                written.split_once('=').or_else(own).ok_or_else(|| Usage(format!("--env {written}: it is not set")))?;
-            plan.set_env(name, value);
-        }
-        let enclosure = plan.build();
         let status = arguments.supervise(&enclosure).await;
         enclosure.stop().await;
         status

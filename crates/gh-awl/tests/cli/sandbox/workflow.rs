@@ -12,6 +12,7 @@ fn transcript(keys: &str, commands: &[&str]) -> String {
     ));
     project.write("src/a.rs", "a\n").write("src/deep/key.pem", "key\n").write("docs/b.md", "b\n");
     project.git(&["init", "-q"]);
+    project.write("../home/.gitconfig", "[commit]\ngpgSign = true\n[core]\nhooksPath = /nowhere\n");
     let turns: Vec<_> = commands.iter().map(|command| serde_json::json!({"shell": command})).collect();
     let report =
         project.try_scenario(&format!("secrets: {{DEPLOY: made-up-secret}}\nagent: {}\n", serde_json::json!(turns)));
@@ -80,4 +81,12 @@ fn a_host_port_is_reached_only_when_it_is_declared() {
     let declared = format!("sandbox: {{agent: {{runtime: docker-sudo-iptables, allow-host-ports: [{port}]}}}}");
     assert_eq!(transcript("", &[&connect]), "closed\nclosed\n");
     assert_eq!(transcript(&declared, &[&connect]), "greeting\ngreeting\n");
+}
+
+#[test]
+fn the_agent_can_commit_whatever_the_persons_git_settings() {
+    assert_eq!(
+        transcript("", &["git commit -q --allow-empty -m x && git log -1 --format=%an"]),
+        "github-actions[bot]\n"
+    );
 }
