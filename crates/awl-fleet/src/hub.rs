@@ -113,7 +113,7 @@ impl Hub {
         Ok(wait(self.client()?.get(route!("/user")).json::<User>())?.login)
     }
 
-    pub(crate) fn token(&self) -> Option<String> {
+    pub fn token(&self) -> Option<String> {
         self.login(&self.home).token
     }
 

@@ -28,8 +28,8 @@ pub struct Recording {
 
 impl Recording {
     /// Only what it proposed, so that it can be put through another Policy.
-    pub fn of_proposals(folder: &Path) -> Result<Self, Error> {
-        let record = Record::open(folder)?;
+    pub fn of_proposals(record: &Record, workflow: &Workflow) -> Result<Self, Error> {
+        let folder = &record.folder;
         let handover =
             Handover::read(folder).map_err(|error| Error::Unusable(format!("that run cannot be replayed: {error}")))?;
         let call = |mut item: Json| {
@@ -43,7 +43,7 @@ impl Recording {
         Ok(Self {
             run: record.stages[0].run.clone(),
             turns: handover.items().into_iter().map(call).collect(),
-            patch: patches(folder, &Outputs::default()).pop(),
+            patch: patches(folder, &workflow.lock.policy.outputs).pop(),
             detector: match verdict {
                 Some(Judgement::Threat) => Detector::Threat,
                 Some(Judgement::Broken) => Detector::Broken,
@@ -53,8 +53,8 @@ impl Recording {
     }
 
     /// Every call that can be played again. Where the run changed code, its patch stands for the commands and edits.
-    fn of_turns(folder: &Path, report: &Report) -> Result<Self, Error> {
-        let recording = Self::of_proposals(folder)?;
+    fn of_turns(record: &Record, workflow: &Workflow, report: &Report) -> Result<Self, Error> {
+        let recording = Self::of_proposals(record, workflow)?;
         let playable =
             report.turns.iter().filter_map(|turn| match (turn.tool.as_str(), turn.arguments["command"].as_str()) {
                 ("shell", Some(command)) => recording.patch.is_none().then(|| Turn::shell(command)),
@@ -155,7 +155,8 @@ impl Recording {
 impl Trial<'_> {
     /// This run as a scenario with no secret in it, and what comes of playing that scenario.
     pub async fn to_scenario(&self, report: &Report) -> Result<(Scenario, Report), Error> {
-        let recording = Recording::of_turns(self.record.unwrap_or(Path::new("")), report)?;
+        let recording =
+            Recording::of_turns(&Record::open(self.record.unwrap_or(Path::new("")))?, self.workflow, report)?;
         let mut base =
             Scenario { workflow: self.workflow.lock.policy.workflow.id.clone().into(), ..self.file.scenario.clone() };
         if let Some(live) = self.live {

@@ -139,7 +139,10 @@ impl Report {
             }
             Event::Outputs(OutputsEvent::Receipt(receipt)) => {
                 if matches!(receipt.status, Status::Applied | Status::InPlace | Status::Staged | Status::Noted) {
-                    self.outputs.push(receipt.item.clone());
+                    let kind = ("type".to_owned(), receipt.item["type"].clone());
+                    self.outputs.push(
+                        std::iter::once(kind).chain(receipt.item.as_object().cloned().unwrap_or_default()).collect(),
+                    );
                 }
                 self.receipts.push(receipt);
             }

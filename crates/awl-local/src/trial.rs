@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use awl_policy::start::Route;
-use awl_policy::{Env, wire};
+use awl_policy::{Env, glob_matches, wire};
 use awl_run::enclosure::personal_variables;
 use awl_syntax::Map;
 use awl_syntax::expr::to_text;
@@ -17,6 +17,19 @@ use crate::site::Site;
 use crate::{
     CancellationToken, Error, Live, Observer, Progress, Report, Scenario, ScenarioFile, Snapshot, Workflow, event,
 };
+
+/// Proxies, mirrors, caches and container engines.
+const FOR_THE_HOST: [&str; 9] = [
+    "*_PROXY",
+    "*_REGISTRY",
+    "*_INDEX_URL",
+    "AWL_CONTAINER_ENGINE",
+    "CONTAINERS_CONF",
+    "DOCKER_HOST",
+    "RUNNER_TOOL_CACHE",
+    "XDG_CACHE_HOME",
+    "XDG_RUNTIME_DIR",
+];
 
 /// What the person at this machine chooses.
 #[derive(Clone)]
@@ -182,15 +195,14 @@ impl Trial<'_> {
         secrets
     }
 
-    /// What a job gets of the person's variables: toolchains, and the way out of their network.
+    /// What a stage gets of the person's variables: toolchains, and what the gateway needs to find its way out.
     fn person(&self) -> Env {
         let env = &self.settings.env;
-        let is_for_the_gateway = |name: &str| {
-            let name = name.to_uppercase();
-            ["_PROXY", "_REGISTRY", "_INDEX_URL"].iter().any(|end| name.ends_with(end))
-                || matches!(name.as_str(), "XDG_CACHE_HOME" | "RUNNER_TOOL_CACHE")
-        };
-        personal_variables(env).iter().chain(env.iter().filter(|(name, _)| is_for_the_gateway(name))).collect()
+        let for_the_host =
+            env.iter().filter(|(name, _)| FOR_THE_HOST.iter().any(|pattern| glob_matches(pattern, name)));
+        let mut personal = personal_variables(env);
+        for_the_host.for_each(|(name, value)| personal.set(name, value));
+        personal
     }
 
     fn overrides(&self, folders: &Folders, model: Option<&ScriptedModel>) -> Env {

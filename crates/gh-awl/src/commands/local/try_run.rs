@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use awl_compile::Options;
-use awl_compile::files::Files;
-use awl_github::{Client, Host, find_token};
+use awl_fleet::{Checkout, Hub};
 use awl_local::{
     Expect, Live, Location, Recording, Report, Scenario, ScenarioFile, Settings, Snapshot, Trial, Workflow,
 };
+use awl_record::Record;
 use awl_syntax::Config;
 use awl_text::Redactor;
 use awl_twin::Event;
@@ -107,14 +107,14 @@ pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<Status> {
 async fn attempt(arguments: &Arguments, kept: &mut Option<Report>) -> anyhow::Result<Status> {
     let mut settings = Settings { engine: arguments.engine.clone(), cancel: ui::on_interrupt(), ..Settings::default() };
     let replayed = match &arguments.replay {
-        Some(run) => Some(Recording::of_proposals(Path::new(run))?),
+        Some(run) => Some(Record::open(Path::new(run))?),
         None => None,
     };
     let mut file = arguments
         .scenario
         .as_deref()
         .map_or_else(|| Ok(ScenarioFile::unsaved(Scenario::default())), ScenarioFile::read)?;
-    let location = match arguments.workflow.as_ref().or(replayed.as_ref().map(|past| &past.run.workflow)) {
+    let location = match arguments.workflow.as_ref().or(replayed.as_ref().map(|past| &past.stages[0].run.workflow)) {
         Some(name) => Location::find(name, Path::new(".")).map_err(|error| Usage(error.to_string()))?,
         None => Location::of(&file)?,
     };
@@ -125,7 +125,8 @@ async fn attempt(arguments: &Arguments, kept: &mut Option<Report>) -> anyhow::Re
     let target = arguments.record.as_ref().map(|path| recording_path(path.as_deref(), &workflow)).transpose()?;
     let live = if is_real { Some(log_in(&workflow.location, &settings, arguments.apply).await?) } else { None };
 
-    if let Some(past) = &replayed {
+    if let Some(record) = &replayed {
+        let past = Recording::of_proposals(record, &workflow)?;
         // Without a login the items are left blank, which is enough for most limits.
         let live = log_in(&workflow.location, &settings, false)
             .await
@@ -176,18 +177,18 @@ async fn attempt(arguments: &Arguments, kept: &mut Option<Report>) -> anyhow::Re
 }
 
 async fn log_in(location: &Location, settings: &Settings, apply: bool) -> anyhow::Result<Live> {
-    let variable = |name: &str| settings.env.get(name).map(str::to_owned);
-    let repository =
-        location.repository().context("this checkout has no `origin` on GitHub; add one, or give --scenario")?;
-    let host = Host::from_env(variable)?;
-    let token =
-        find_token(&host, variable).await.ok_or_else(|| awl_github::Error::NoLogin { host: host.name().to_owned() })?;
-    Ok(Live {
-        github: Client::new(host).with_token(&token),
-        token,
-        repository: repository.parse().map_err(anyhow::Error::msg)?,
-        apply,
-    })
+    let (root, variables) = (location.root.clone(), settings.env.0.clone());
+    let find = move || {
+        let hub = Hub::new(variables, Checkout::find(&root).ok().as_ref())?;
+        let remote = hub.remote(None).context("without --scenario, `awl try` reads the real repository")?;
+        Ok(Live {
+            github: remote.github().clone(),
+            token: hub.token().unwrap_or_default(),
+            repository: remote.name,
+            apply,
+        })
+    };
+    tokio::task::spawn_blocking(find).await?
 }
 
 /// Asked before the run, so that no money is spent on one that cannot be saved.

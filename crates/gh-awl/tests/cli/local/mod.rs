@@ -1,6 +1,9 @@
 //! `awl try`, `awl test` and `awl new`.
 
+mod gallery;
+mod live;
 mod steps;
+mod suite;
 mod try_run;
 
 /// A manual workflow that may open one issue, with more frontmatter.

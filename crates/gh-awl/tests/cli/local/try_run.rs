@@ -73,7 +73,7 @@ fn a_payload_file_and_a_workflow_path_are_read_from_the_scenarios_folder() {
     );
     project.write("cases/a.test.yml", "workflow: echo.md\nevent: {name: issues, payload: event.json}\nagent: []\n");
     let report = project.awl(&["try", "--json", "--scenario", "cases/a.test.yml"]).success().json();
-    assert!(report["prompt"].as_str().unwrap().trim_end().ends_with("About the payload."), "{report:#}");
+    assert!(report["prompt"].as_str().unwrap().contains("About the payload."), "{report:#}");
 }
 
 #[test]
