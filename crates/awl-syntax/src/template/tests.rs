@@ -1,3 +1,6 @@
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::*;
@@ -124,4 +127,41 @@ fn mistakes_are_refused_with_their_place() {
 fn every_offered_value_is_allowed() {
     let body: String = COMMON_VALUES.iter().map(|value| format!("${{{{ {value} }}}}")).collect();
     assert_eq!(assemble(&body, &[]).unwrap().references().len(), COMMON_VALUES.len());
+}
+
+/// Pieces of syntax, whole and broken, with `¦` between them.
+const PIECES: &str = "${{¦}}¦{{¦{{#if ¦{{/if}}¦{{else}}¦{{#elseif ¦{{#runtime-import ¦{{#import? ¦a.md¦:1-2¦#A¦# A\n¦../¦inputs.flag¦\
+    github.event.issue.title¦secrets.A¦true¦ == ¦\"¦'¦(¦)¦[¦]¦.*¦format(¦,¦!¦ ¦\n¦\r\n¦`¦```\n¦<!--¦-->¦<!-->¦---\n¦## agent: `a`\n¦\
+    ## end agent: `a`\n¦## ¦$¦é¦\u{feff}";
+
+fn source() -> impl Strategy<Value = String> {
+    let pieces = prop::collection::vec(select(PIECES.split('¦').collect::<Vec<_>>()), 3..10);
+    pieces.prop_flat_map(|few| prop::collection::vec(select(few), 0..16)).prop_map(|pieces| pieces.concat())
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_source_is_rendered_or_refused_at_a_real_place(main in source(), other in source()) {
+        let contexts = json!({"github": {}, "inputs": {"flag": true}, "secrets": {"A": "hunter2"}});
+        match assemble(&main, &[(".github/workflows/a.md", &other)]).and_then(|template| template.render(&contexts)) {
+            Ok(rendered) => prop_assert!(!rendered.text.contains("hunter2")),
+            Err(error) => prop_assert!([&other, &main][usize::from(error.file == MAIN)].get(error.range).is_some()),
+        }
+    }
+
+    #[test]
+    fn any_value_comes_through_as_it_is(value in source()) {
+        let template = assemble("{{#if true}}<${{ inputs.a }}>{{/if}}", &[]).unwrap();
+        prop_assert_eq!(template.render(&json!({"inputs": {"a": value}})).unwrap().text, format!("<{value}>\n"));
+    }
+
+    #[test]
+    fn any_expression_is_evaluated_or_refused_at_a_real_place(source in source()) {
+        let (contexts, text) = (json!({"inputs": {"flag": true}}), format!("${{{{{source}}}}}"));
+        let scope = crate::expr::Scope::new(&contexts);
+        prop_assert!(scope.interpolate(&text).map_or_else(|error| text.is_char_boundary(error.offset()), |_| true));
+        prop_assert_eq!(scope.value(&format!("${{{{ {} }}}}", crate::expr::quote(&source))), Ok(source.into()));
+    }
 }

@@ -14,6 +14,7 @@ mod engine_codex;
 mod engine_copilot;
 mod engine_gemini;
 mod engine_pi;
+mod expressions;
 mod gallery_under_act;
 mod gh_against_twin;
 mod hostile_agent;

@@ -1,0 +1,106 @@
+//! The sanitizer's time on ordinary text, and how it grows on awkward text.
+//!
+//! `cargo bench -p awl-text -- FILE` also times gh-aw's sanitizer under Node, given its `sanitize_content.cjs`.
+
+use std::hint::black_box;
+use std::io::{self, Write};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use awl_text::{HostRule, Rules, Sanitizer};
+
+const REPORT: &str = "## What happened
+
+The build fails after the update; see [the guide](https://docs.example.com/guide) and https://github.com/o/r/issues/12.
+It happens on **every** run when `cargo build` starts with a clean cache, and the log is long. We tried several things
+and none of them helped, so here is what we know about the failure at this point.
+
+| Step | Time |
+|---|---|
+| parse | 12 ms |
+| emit | 3 ms |
+
+```rust
+fn main() { let v: Vec<u8> = Vec::new(); println!(\"{v:?}\"); }
+```
+
+- The first thing that we tried
+- The second thing that we tried
+
+";
+
+const AWKWARD: &[(&str, &str)] = &[
+    ("timestamped log", "2030-01-01T00:00:00Z [INFO] step 3: ok\n"),
+    ("code spans", "`a` "),
+    ("one run of backticks", "`"),
+    ("comparisons", "x < 1 "),
+    ("one run of `<`", "<"),
+    ("mentions", "@user "),
+    ("one run of `@`", "@"),
+    ("unfenced C loops", "for (i = 0; i<n; i++) "),
+    ("fences never closed", "```js\nlet a = 1;\n"),
+    ("colour codes without their escapes", "[32mok[0m "),
+    ("one dotted line", "part-1.part-2."),
+    ("short fences", "```\nlet a = 1;\n```\n\n"),
+    ("links never closed", "[a]("),
+    ("comments never closed", "a <!--"),
+];
+
+/// The fastest of some warm calls, as `fastest` below.
+const PEER: &str = "
+const { sanitizeContent } = require(process.argv[1]);
+global.core = new Proxy({}, { get: () => () => {} });
+const text = require('node:fs').readFileSync(0, 'utf8');
+let best = Infinity;
+for (let calls = 0, began = Date.now(); calls < 5 || Date.now() - began < 1000; calls++) {
+  const start = performance.now();
+  sanitizeContent(text);
+  best = Math.min(best, performance.now() - start);
+}
+console.log(best);
+";
+
+fn main() -> io::Result<()> {
+    let peer = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
+    let sanitizer = Sanitizer::new(Rules { allow_host: HostRule::domains(["docs.example.com"]), ..Rules::default() });
+    let mut out = io::stdout().lock();
+    writeln!(out, "| Text | awl, ms | gh-aw, ms | Ratio |\n|---|--:|--:|--:|")?;
+    for (name, unit) in [("clean", REPORT.to_owned()), ("with a mention", format!("{REPORT}Thanks, @user.\n\n"))] {
+        for kilobytes in [2, 64, 512] {
+            let text = repeated(&unit, kilobytes * 1000);
+            let ours = fastest(&sanitizer, &text);
+            let theirs = peer.as_deref().map(|module| peer_time(module, &text)).transpose()?;
+            let beside = theirs.map_or(" |".to_owned(), |theirs| format!("{theirs:.2} | {:.0}", theirs / ours));
+            writeln!(out, "| {kilobytes} KB, {name} | {ours:.3} | {beside} |")?;
+        }
+    }
+    writeln!(out, "\n| Awkward text | 36 KB, ms | 360 KB, ms | Growth |\n|---|--:|--:|--:|")?;
+    for (name, unit) in AWKWARD {
+        let [small, large] = [36_000, 360_000].map(|bytes| fastest(&sanitizer, &repeated(unit, bytes)));
+        writeln!(out, "| {name} | {small:.2} | {large:.1} | {:.1} |", large / small)?;
+    }
+    Ok(())
+}
+
+fn repeated(unit: &str, bytes: usize) -> String {
+    unit.repeat(bytes / unit.len())
+}
+
+/// In milliseconds. The fastest call is the one that other work on the machine disturbed least.
+fn fastest(sanitizer: &Sanitizer, text: &str) -> f64 {
+    let (began, mut best) = (Instant::now(), Duration::MAX);
+    while began.elapsed() < Duration::from_millis(300) {
+        let start = Instant::now();
+        black_box(sanitizer.sanitize(black_box(text)));
+        best = best.min(start.elapsed());
+    }
+    best.as_secs_f64() * 1e3
+}
+
+fn peer_time(module: &str, text: &str) -> io::Result<f64> {
+    let mut node = Command::new("node");
+    node.args(["-e", PEER, module]).env("GH_AW_ALLOWED_DOMAINS", "docs.example.com,github.com");
+    let mut node = node.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    node.stdin.take().map_or(Ok(()), |mut input| input.write_all(text.as_bytes()))?;
+    String::from_utf8_lossy(&node.wait_with_output()?.stdout).trim().parse().map_err(io::Error::other)
+}
