@@ -6,6 +6,7 @@ mod app;
 pub mod detection;
 pub mod enclosure;
 pub mod experiments;
+mod insight;
 mod job;
 pub mod memory;
 pub mod model;
@@ -34,13 +35,17 @@ pub async fn run(
         return Box::pin(agent::tools::chores::run(&chore, stage, env, listener, cancel)).await;
     }
     let job = Job::new(stage, env, listener, cancel)?;
+    let exporter = insight::Exporter::new(&job);
     let result = match stage {
+        _ if let Err(error) = exporter.check() => Err(error),
         Stage::Activation => Box::pin(activation::run(&job)).await,
         Stage::Agent => Box::pin(agent::run(&job)).await,
         Stage::Detection => Box::pin(detection::run(&job)).await,
         Stage::SafeOutputs => Box::pin(safe_outputs::run(&job)).await,
     };
-    job.finish(result.unwrap_or_else(|error| Conclusion::new(Outcome::Failed, explain(&*error))))
+    let report = job.finish(result.unwrap_or_else(|error| Conclusion::new(Outcome::Failed, explain(&*error))))?;
+    exporter.export().await;
+    Ok(report)
 }
 
 /// An error with those of its causes that it does not already spell out.

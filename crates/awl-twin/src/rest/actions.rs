@@ -207,7 +207,8 @@ fn artifact(repo: &Repo, id: u64) -> Outcome<(&Run, &Artifact)> {
 fn list_artifacts(repo: &mut Repo, call: &Call) -> Outcome<Reply> {
     let runs = if call.param("run").is_empty() { repo.runs.values().rev().collect() } else { vec![run(repo, call)?] };
     let all = runs.into_iter().flat_map(|run| run.artifacts.iter().rev().map(move |artifact| (run, artifact)));
-    let wanted = all.filter(|(_, artifact)| call.allows("name", &artifact.name));
+    let mut wanted: Vec<_> = all.filter(|(_, artifact)| call.allows("name", &artifact.name)).collect();
+    wanted.sort_by_key(|(_, artifact)| std::cmp::Reverse(artifact.id));
     call.page_under("artifacts", wanted, |(run, artifact)| repo.artifact_json(run, artifact))
 }
 

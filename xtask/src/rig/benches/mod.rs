@@ -5,6 +5,7 @@
 
 mod compile;
 mod egress;
+mod logs;
 mod model_proxy;
 mod sandbox;
 

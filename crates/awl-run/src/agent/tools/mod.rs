@@ -61,6 +61,9 @@ pub async fn start(job: &Job, plan: &mut Plan, outputs: Arc<dyn Toolset>, prompt
     if settings.web_fetch() {
         toolbox.add(Group::new(group::WEB, Arc::new(WebFetch(plan.enclosure().egress()))).timeout(timeout));
     }
+    if settings.agentic_workflows.is_on() {
+        toolbox.add(crate::insight::workflow_tools(job).timeout(timeout).listed(!has_commands));
+    }
     let scripts = Arc::new(scripts);
     if !settings.scripts.is_empty() {
         toolbox.add(Group::new(group::SCRIPTS, scripts.clone()).listed(!has_commands));

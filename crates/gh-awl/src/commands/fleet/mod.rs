@@ -105,13 +105,13 @@ impl Command {
 }
 
 /// Where the user stands: their clone if they are in one, and their GitHub.
-struct Here {
+pub(crate) struct Here {
     checkout: Option<Checkout>,
-    hub: Hub,
+    pub(crate) hub: Hub,
 }
 
 impl Here {
-    fn find() -> anyhow::Result<Self> {
+    pub(crate) fn find() -> anyhow::Result<Self> {
         let checkout = match Checkout::find(&std::env::current_dir()?) {
             Err(Error::NoCheckout | Error::NoGit(_)) => None,
             checkout => Some(checkout?),

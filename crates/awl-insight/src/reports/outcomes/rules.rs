@@ -1,0 +1,199 @@
+//! The rule for each type of output.
+
+use awl_github::{Client, route};
+use jiff::{SignedDuration, Timestamp};
+use serde::Deserialize;
+
+use super::{Fate, State};
+
+/// Something open that no person has touched for this long is ignored, no longer pending.
+const PATIENCE: SignedDuration = SignedDuration::from_hours(7 * 24);
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Account {
+    login: String,
+}
+
+/// An issue, a pull request, a comment or a review, as far as it matters here.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Item {
+    user: Option<Account>,
+    author: Option<Account>,
+    html_url: String,
+    #[serde(alias = "submitted_at")]
+    created_at: Option<Timestamp>,
+    state: String,
+    state_reason: Option<String>,
+    closed_at: Option<Timestamp>,
+    closed_by: Option<Account>,
+    merged_at: Option<Timestamp>,
+    pull_request: Option<Box<Item>>,
+    labels: Vec<Named>,
+    assignees: Option<Vec<Account>>,
+    milestone: Option<serde::de::IgnoredAny>,
+    reactions: Reactions,
+}
+
+#[derive(Deserialize)]
+struct Named {
+    name: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Reactions {
+    total_count: u64,
+    #[serde(rename = "-1")]
+    down: u64,
+    confused: u64,
+}
+
+/// An issue or pull request and what has been said on it.
+struct Thread {
+    item: Item,
+    comments: Vec<Item>,
+    reviews: Vec<Item>,
+    commits: Vec<Item>,
+}
+
+fn is_person(account: Option<&Account>) -> bool {
+    account.is_some_and(|account| !account.login.is_empty() && !account.login.ends_with("[bot]"))
+}
+
+/// What to look at to judge a type of output.
+#[derive(Clone, Copy, PartialEq)]
+enum Rule {
+    Opened,
+    Pushed,
+    Commented,
+    Closed,
+    Labelled,
+    Unlabelled,
+    Assigned,
+    Scheduled,
+    AskedForReview,
+}
+
+impl Rule {
+    fn of(tool: &str) -> Option<Self> {
+        Some(match tool {
+            "create_issue" | "create_pull_request" => Self::Opened,
+            "push_to_pull_request_branch" | "merge_pull_request" | "mark_pull_request_as_ready_for_review" => {
+                Self::Pushed
+            }
+            "add_comment" => Self::Commented,
+            "close_issue" | "close_pull_request" => Self::Closed,
+            "add_labels" => Self::Labelled,
+            "remove_labels" => Self::Unlabelled,
+            "assign_to_user" => Self::Assigned,
+            "assign_milestone" => Self::Scheduled,
+            "add_reviewer" => Self::AskedForReview,
+            _ => return None,
+        })
+    }
+}
+
+impl Fate {
+    pub(super) async fn look_up(mut self, github: &Client, made: Timestamp, now: Timestamp) -> Self {
+        let on_discussion = self.output.url.as_ref().is_some_and(|url| url.contains("/discussions/"));
+        let (Some(rule), Some(number), false) = (Rule::of(&self.output.tool), self.output.number, on_discussion) else {
+            return self;
+        };
+        let repository = self.output.repository.as_ref().unwrap_or(&self.repository);
+        let (state, because) = match Thread::read(github, repository, number, rule).await {
+            Ok(thread) => self.decide(rule, &thread, made, now),
+            Err(error) if error.status().is_some_and(|status| status == 410) => (State::Rejected, "it was deleted"),
+            Err(error) => return Self { because: error.to_string(), ..self },
+        };
+        Self { state, because: because.to_owned(), ..self }
+    }
+
+    fn decide(&mut self, rule: Rule, thread: &Thread, made: Timestamp, now: Timestamp) -> (State, &'static str) {
+        let Thread { item, comments, reviews, commits } = thread;
+        let own = comments.iter().find(|comment| Some(&comment.html_url) == self.output.url.as_ref());
+        let made = own.or((rule == Rule::Opened).then_some(item)).and_then(|it| it.created_at).unwrap_or(made);
+        let is_response = |it: &&Item| {
+            is_person(it.user.as_ref())
+                && it.created_at >= Some(made)
+                && it.html_url != own.map_or("", |it| &it.html_url)
+        };
+        let merged = item.pull_request.as_ref().and_then(|pull| pull.merged_at);
+        let settled = merged.or(item.closed_at.filter(|_| is_person(item.closed_by.as_ref()))).filter(|at| *at >= made);
+        let responded =
+            comments.iter().chain(reviews).filter(is_response).filter_map(|it| it.created_at).chain(settled).min();
+        let is_open = item.state == "open";
+        if matches!(rule, Rule::Opened | Rule::Pushed | Rule::AskedForReview) {
+            self.waited_seconds = responded.or(is_open.then_some(now)).map(|at| at.duration_since(made).as_secs_f64());
+        }
+        let undecided = match responded {
+            None if now.duration_since(made) >= PATIENCE => (State::Ignored, "no person has responded in a week"),
+            None => (State::Pending, "no person has responded yet"),
+            Some(_) => (State::Pending, "it is being discussed"),
+        };
+        let lasts =
+            |holds: bool| if holds { (State::Accepted, "it still stands") } else { (State::Rejected, "it was undone") };
+        let is_named = |name: &String| self.output.names.iter().any(|ours| ours.eq_ignore_ascii_case(name));
+        match rule {
+            Rule::Opened | Rule::Pushed if merged.is_some() => {
+                let objected = reviews.iter().filter(is_response).any(|review| review.state != "APPROVED");
+                let edited = commits.iter().any(|commit| is_person(commit.author.as_ref()));
+                self.zero_touch =
+                    rule == Rule::Opened && !objected && !edited && !comments.iter().any(|it| is_response(&it));
+                (State::Accepted, "it was merged")
+            }
+            Rule::Opened | Rule::Pushed if is_open => undecided,
+            Rule::Opened | Rule::Pushed if !is_person(item.closed_by.as_ref()) => (State::Lifecycle, "a bot closed it"),
+            Rule::Opened if item.pull_request.is_none() && item.state_reason.as_deref() == Some("completed") => {
+                (State::Accepted, "it was closed as completed")
+            }
+            Rule::Opened | Rule::Pushed => (State::Rejected, "a person closed it"),
+            Rule::Commented => match own.map(|comment| &comment.reactions) {
+                None if self.output.url.is_none() => (State::Unknown, "its address was not recorded"),
+                None => (State::Rejected, "it was deleted"),
+                Some(it) if 2 * (it.down + it.confused) > it.total_count => (State::Rejected, "it was voted down"),
+                Some(it) if it.total_count > 0 => (State::Accepted, "it got a reaction"),
+                Some(_) if comments.iter().any(|it| is_response(&it)) => (State::Accepted, "a person replied"),
+                Some(_) if !is_open => (State::Ignored, "the thread was closed with no reply"),
+                Some(_) => undecided,
+            },
+            Rule::Closed => lasts(!is_open),
+            Rule::Labelled => lasts(item.labels.iter().any(|label| is_named(&label.name))),
+            Rule::Unlabelled => lasts(!item.labels.iter().any(|label| is_named(&label.name))),
+            Rule::Assigned => {
+                lasts(item.assignees.iter().flatten().any(|it| self.output.names.is_empty() || is_named(&it.login)))
+            }
+            Rule::Scheduled => lasts(item.milestone.is_some()),
+            Rule::AskedForReview
+                if reviews.iter().filter(is_response).any(|it| it.user.iter().any(|it| is_named(&it.login))) =>
+            {
+                (State::Accepted, "the review was given")
+            }
+            Rule::AskedForReview if is_open => undecided,
+            Rule::AskedForReview => (State::Ignored, "it was closed with no review"),
+        }
+    }
+}
+
+impl Thread {
+    /// Reads only what the rule needs.
+    async fn read(github: &Client, repo: &str, number: u64, rule: Rule) -> Result<Self, awl_github::Error> {
+        let item: Item = github.get(route!("/repos/{repo}/issues/{number}", repo, number)).json().await?;
+        let is_discussed = matches!(rule, Rule::Opened | Rule::Pushed | Rule::Commented | Rule::AskedForReview);
+        let is_reviewed = is_discussed && rule != Rule::Commented && item.pull_request.is_some();
+        let is_merged = item.pull_request.as_ref().is_some_and(|pull| pull.merged_at.is_some());
+        let list =
+            |wanted: bool, route| async move { if wanted { github.get(route).all().await } else { Ok(Vec::new()) } };
+        Ok(Self {
+            comments: list(is_discussed, route!("/repos/{repo}/issues/{number}/comments", repo, number)).await?,
+            reviews: list(is_reviewed, route!("/repos/{repo}/pulls/{number}/reviews", repo, number)).await?,
+            commits: list(
+                rule == Rule::Opened && is_merged,
+                route!("/repos/{repo}/pulls/{number}/commits", repo, number),
+            )
+            .await?,
+            item,
+        })
+    }
+}
