@@ -149,7 +149,7 @@ impl Workbench {
     async fn shell(&self, arguments: &Value) -> Result<Reply, String> {
         let ShellCall { mut command, timeout, .. } = parse(arguments)?;
         if let ShellAccess::Only(patterns) = &self.access.shell {
-            list::check(&command, patterns, self.access.edit).await.map_err(|refusal| {
+            list::check(&command, patterns, self.access.edit).map_err(|refusal| {
                 self.transcript.denied();
                 format!("Refused, and nothing was run: {refusal}. `tools.bash` allows: {}.", patterns.join(", "))
             })?;

@@ -72,3 +72,10 @@ async fn a_command_that_hangs_is_ended() {
     bench.run().await.unwrap();
     assert_eq!(bench.results(), ["failed: [ended after 1 s]"]);
 }
+
+#[tokio::test]
+async fn a_server_left_in_the_background_neither_blocks_nor_dies() {
+    let bench = Bench::new([Turn::shell("sleep 600 & echo $! > pid"), Turn::shell("kill $(cat pid)")]);
+    bench.run().await.unwrap();
+    assert_eq!(bench.results(), ["ok: (no output)"; 2]);
+}
