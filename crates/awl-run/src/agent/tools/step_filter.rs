@@ -71,8 +71,11 @@ pub async fn run(folder: &Path, arguments: &[OsString], env: &Env, tell: fn(&str
     }
     let variable = |name: &str| env.get(name).map(str::to_owned);
     let host = Host::from_env(variable)?;
-    let token = ["GH_TOKEN", "GITHUB_TOKEN"].into_iter().find_map(variable);
-    let github = match token {
+    // `gh` cannot tell a repository from a remote with a port in it, as a local GitHub's has.
+    if host.name().contains(':') && env.get("GH_REPO").is_none() {
+        gh.env("GH_REPO", &settings.home);
+    }
+    let github = match ["GH_TOKEN", "GITHUB_TOKEN"].into_iter().find_map(variable) {
         Some(token) => Client::new(host).with_token(&token),
         None => Client::login(host, variable).await?,
     };
@@ -84,11 +87,11 @@ pub async fn run(folder: &Path, arguments: &[OsString], env: &Env, tell: fn(&str
     let socket = config.path().join("socket");
     fs::write(config.path().join("config.yml"), super::github::gh_config(&socket))?;
     let listener = tokio::net::UnixListener::bind(&socket)?;
-    gh.env("GH_CONFIG_DIR", config.path()).envs(
-        [("GH_TOKEN", "none"), ("GH_ENTERPRISE_TOKEN", "none")]
-            .into_iter()
-            .filter(|(name, _)| env.get(name).is_none() && env.get("GITHUB_TOKEN").is_none()),
-    );
+    // Its own login is in the settings that these replace. The filter has it now.
+    gh.env("GH_CONFIG_DIR", config.path());
+    if env.get("GH_TOKEN").or(env.get("GITHUB_TOKEN")).is_none() {
+        gh.envs([("GH_TOKEN", "none"), ("GH_ENTERPRISE_TOKEN", "none")]);
+    }
     tokio::select! {
         status = gh.status() => Ok(status?.code().unwrap_or(1)),
         never = awl_tools::gh_proxy(filter.into(), Caller::Author, tell).serve(listener) => match never {},
