@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::check::Run;
+use crate::Run;
 use crate::common::{Footer, Trimmings};
 use crate::text::Text;
 
@@ -17,6 +17,7 @@ pub(crate) struct Body {
     pub(crate) text: Text,
     below: Vec<String>,
     footer: Vec<String>,
+    margin: usize,
 }
 
 impl Body {
@@ -32,6 +33,7 @@ impl Body {
         Self {
             above: messages.headers().iter().map(|template| run.fill(template, &[])).collect(),
             text,
+            margin: run.margin,
             below: data.into_iter().collect(),
             footer: footers.map(|template| run.fill(template, &[])).collect(),
         }
@@ -56,7 +58,7 @@ impl Body {
 
     /// By how many characters it is too long.
     pub(crate) fn excess(&self) -> usize {
-        (self.to_string().chars().count() + RESERVED).saturating_sub(LONGEST_BODY)
+        (self.to_string().chars().count() + RESERVED + self.margin).saturating_sub(LONGEST_BODY)
     }
 }
 

@@ -1,14 +1,9 @@
-//! What an output's check works with: the run, the proposal's target, and the only ways to make publishable text.
+//! What an output's check works with: the proposal's target, and the only ways to make publishable text.
 
-use crate::Handover;
-use crate::settings::Mentions;
-use awl_github::Client;
-use awl_policy::{Identity, Repository, RunContext, Subject};
-use awl_record::Recorder;
+use awl_policy::Repository;
 use awl_syntax::config::Json;
-use awl_text::{HostRule, Redactor, Rules};
 
-use crate::Outputs;
+use crate::Run;
 use crate::attach::{AttachedFile, Attachment};
 use crate::body::Body;
 use crate::common::Common;
@@ -24,69 +19,6 @@ const LONGEST_TITLE: usize = 256;
 const LONGEST_TEXT: usize = 65_000;
 /// In bytes. It stays under the size at which the sanitizer would cut a text short.
 const LONGEST_INPUT: usize = 400_000;
-
-/// A run, as its outputs see it.
-#[derive(Clone)]
-pub struct Run {
-    pub outputs: Outputs,
-    pub workflow: Identity,
-    pub context: RunContext,
-    /// The rules for published text, as far as they do not depend on the output.
-    pub rules: Rules,
-    /// The AI credits spent so far, for footers.
-    pub credits: Option<f64>,
-}
-
-impl Run {
-    /// Until [`allow_mentions`](Self::allow_mentions), text may notify only those whom the event and the Policy name.
-    pub fn new(policy: &crate::Policy, context: RunContext, redactor: Redactor) -> Self {
-        let (outputs, mut network) = (policy.outputs.clone(), policy.network.clone());
-        outputs.settings.allowed_domains.iter().for_each(|destination| network.allow(destination.clone()));
-        let (links, server) =
-            (network.links(), context.server_url.split('/').nth(2).unwrap_or_default().to_lowercase());
-        let allow_host = HostRule::new(move |host| links.contains(host) || server.split(':').next() == Some(host));
-        let rules = Rules { allow_host, redactor, ..Rules::default() };
-        let mut run = Self { outputs, workflow: policy.workflow.clone(), context, rules, credits: None };
-        (run.rules.mentions, run.rules.max_mentions) = match &run.outputs.settings.mentions {
-            Mentions::Anyone(true) => (awl_text::Mentions::Anyone, usize::MAX),
-            Mentions::Anyone(false) => (awl_text::Mentions::Nobody, 0),
-            Mentions::Some(rules) => (awl_text::Mentions::Only(rules.known(&run).into_iter().collect()), *rules.max),
-        };
-        run
-    }
-
-    /// Asks GitHub which of the people whom the proposals mention may be notified.
-    pub async fn allow_mentions(&mut self, handover: &Handover, github: &Client, recorder: &Recorder) {
-        if let Mentions::Some(rules) = &self.outputs.settings.mentions {
-            let writes = handover.manifest.proposals.iter().filter(|proposal| self.outputs.writes(&proposal.tool));
-            let texts: Vec<&str> = writes.flat_map(Proposal::texts).collect();
-            let allowed = rules.resolve(self, github, &texts, |warning| recorder.warn(warning)).await;
-            self.rules.mentions = awl_text::Mentions::Only(allowed.into_iter().collect());
-        }
-    }
-
-    /// Words that may hold an agent's, made safe for a summary or a report. They notify nobody.
-    pub fn inert(&self, words: &str) -> String {
-        let mut words = words.to_owned();
-        crate::mask_text(&mut words, &self.rules.redactor);
-        let rules = Rules { mentions: awl_text::Mentions::Nobody, ..self.rules.clone() };
-        awl_text::close_open_blocks(&awl_text::Sanitizer::new(rules).sanitize(&words)).into_owned()
-    }
-
-    pub(crate) fn subject(&self) -> Option<Subject> {
-        self.context.subject()
-    }
-
-    pub(crate) fn item(&self, repo: &Repository, number: u64) -> Item {
-        let subject = self.subject().filter(|subject| subject.number == number && *repo == self.context.repository);
-        let name = spell(repo, number, &self.context.repository);
-        Item { repo: repo.clone(), number, kind: subject.map(|subject| subject.kind), name }
-    }
-
-    pub(crate) fn is_staged(&self, handler: &dyn Handler) -> bool {
-        *self.outputs.settings.staged || *handler.common().basics.staged
-    }
-}
 
 pub(crate) struct Check<'a> {
     pub(crate) run: &'a Run,

@@ -134,7 +134,7 @@ pub(crate) trait Handler: Send + Sync {
     fn writes(&self) -> bool;
     fn lifetime(&self) -> Option<Setting<Lifetime>>;
     fn excluded_files(&self) -> Option<&[String]>;
-    fn complete(&mut self, workflow: &str);
+    fn complete(&mut self, personal_token: bool);
     fn attach<'a>(
         &'a self,
         arguments: &'a Arguments,
@@ -210,8 +210,8 @@ impl<T: Output> Handler for Configured<T> {
         self.own.lifetime()
     }
 
-    fn complete(&mut self, workflow: &str) {
-        self.own.complete(workflow);
+    fn complete(&mut self, personal_token: bool) {
+        self.own.complete(personal_token);
     }
 
     fn attach<'a>(

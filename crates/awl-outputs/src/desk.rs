@@ -8,9 +8,10 @@ use awl_policy::{BoxFuture, Reply, Tool, Toolset};
 use awl_record::Recorder;
 use awl_record::events::outputs::OutputsEvent;
 use awl_syntax::config::Json;
+use awl_text::Mentions;
 
+use crate::Run;
 use crate::attach::{Collector, Workspace};
-use crate::check::Run;
 use crate::failure::{Failure, Refusal, refuse};
 use crate::handover::{Handover, HandoverError, MOST_BYTES, MOST_MANIFEST_BYTES, Manifest, Parts, Proposal};
 use crate::ledger::Ledger;
@@ -18,6 +19,7 @@ use crate::live::Live;
 use crate::review;
 
 const LARGEST_CALL: usize = 1 << 20;
+const MARGIN: usize = 256;
 
 pub struct Desk {
     run: Run,
@@ -40,7 +42,12 @@ struct Taken {
 }
 
 impl Desk {
-    pub fn new(run: Run, github: Client, workspace: Arc<dyn Workspace>, recorder: Recorder) -> Self {
+    pub fn new(mut run: Run, github: Client, workspace: Arc<dyn Workspace>, recorder: Recorder) -> Self {
+        // The writing job finds out who may be notified, and fills in numbers, so its texts may come out longer.
+        run.margin = MARGIN;
+        if run.rules.mentions != Mentions::Nobody {
+            run.rules.mentions = Mentions::Anyone;
+        }
         Self { run, github, workspace, recorder, turn: tokio::sync::Mutex::default(), taken: Mutex::default() }
     }
 
@@ -133,7 +140,7 @@ impl Toolset for Desk {
                 |Refusal(reason)| {
                     let reason: String = reason.chars().take(4000).collect();
                     self.recorder.emit(OutputsEvent::Refused { tool: name.to_owned(), reason: reason.clone() });
-                    Reply::error(format!("Not recorded: {reason}."))
+                    Reply::error(format!("Not recorded: {reason}{}", if reason.ends_with('?') { "" } else { "." }))
                 },
                 Reply::ok,
             )

@@ -6,7 +6,8 @@ use awl_policy::{Repository, SubjectKind};
 use awl_syntax::Config;
 use awl_syntax::config::Json;
 
-use crate::check::{Check, Run};
+use crate::Run;
+use crate::check::Check;
 use crate::common::Target;
 use crate::configured::{Action, Handler, explain};
 use crate::failure::{Refusal, refuse};

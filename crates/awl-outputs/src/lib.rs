@@ -20,6 +20,7 @@ mod permissions;
 mod references;
 mod registry;
 mod review;
+mod run;
 mod scaffold;
 mod section;
 mod settings;
@@ -29,17 +30,17 @@ mod tool;
 mod write;
 
 pub use crate::attach::{Ran, Workspace};
-pub use crate::check::Run;
 pub use crate::desk::Desk;
 pub use crate::failure::Refusal;
 pub use crate::handover::{FOLDER, Handover, HandoverError};
 pub use crate::permissions::Reach;
 pub use crate::review::{Exhibit, Review, mask_text};
+pub use crate::run::Run;
 pub use crate::scaffold::{AuthoredTool, Uploads};
 pub use crate::section::Outputs;
 pub use crate::settings::{JobSettings, Messages, Settings};
 pub use crate::shared::inputs::{Input, InputKind};
 pub use crate::shared::workflows::{Callee, Callees};
-pub use crate::write::{Applied, Cause, Clearance, Expired, Session};
+pub use crate::write::{Applied, Cause, Clearance, Expired, Session, expire};
 
 pub type Policy = awl_policy::Policy<Outputs>;

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
-use crate::check::Run;
+use crate::Run;
 use crate::common::same_name;
 use crate::failure::{Failure, Refusal, listed, refuse};
 use crate::ledger::{Checked, Fact};
@@ -51,6 +51,7 @@ pub(crate) struct Issue {
     pub(crate) state: String,
     pub(crate) sub_issues_summary: Json,
     pub(crate) parent_issue_url: Option<String>,
+    pub(crate) user: Option<User>,
     pub(crate) labels: Vec<Label>,
     pub(crate) assignees: Option<Vec<User>>,
     pub(crate) milestone: Json,

@@ -58,8 +58,8 @@ pub(crate) trait Output: Fields + Clone + Debug + Default + Send + Sync + 'stati
         None
     }
 
-    /// Fills in the defaults that depend on the whole workflow.
-    fn complete(&mut self, _workflow: &str) {}
+    /// Fills in its defaults at compile time. `personal_token` says whether it writes with a stored token.
+    fn complete(&mut self, _personal_token: bool) {}
 
     /// Fetches from the sandbox what the proposal needs besides its arguments.
     fn attach(

@@ -13,21 +13,21 @@ macro_rules! registry {
     ) => {
         #[derive(Clone, Debug, Config)]
         pub(crate) struct Enabled {
-            $($(#[$attribute])* #[config(rename = $key)] pub(crate) $field: Toggle<Configured<$output>>,)*
+            $($(#[$attribute])* #[config(rename = $key)] pub(crate) $field: Toggle<Box<Configured<$output>>>,)*
             $($(#[$map_attribute])* pub(crate) $map: Map<Configured<$entry>>,)*
         }
 
         impl Enabled {
             pub(crate) fn each(&self) -> Vec<(&str, &dyn Handler)> {
                 let mut all: Vec<(&str, &dyn Handler)> = Vec::new();
-                $(if let Toggle::On(output) = &self.$field { all.push(($key, output)); })*
+                $(if let Toggle::On(output) = &self.$field { all.push(($key, &**output)); })*
                 $(for (name, output) in &self.$map { all.push((name, output)); })*
                 all
             }
 
             pub(crate) fn each_mut(&mut self) -> Vec<&mut dyn Handler> {
                 let mut all: Vec<&mut dyn Handler> = Vec::new();
-                $(if let Toggle::On(output) = &mut self.$field { all.push(output); })*
+                $(if let Toggle::On(output) = &mut self.$field { all.push(&mut **output); })*
                 $(for output in self.$map.values_mut() { all.push(output); })*
                 all
             }
@@ -159,6 +159,6 @@ impl Enabled {
     /// Gives a workflow with no output of its own an issue to report in.
     pub(crate) fn add_default(&mut self, workflow_id: &str) {
         let own = create_issue::CreateIssue::named_after(workflow_id);
-        self.create_issue = Toggle::On(Configured { own, ..Configured::default() });
+        self.create_issue = Toggle::On(Box::new(Configured { own, ..Configured::default() }));
     }
 }

@@ -90,12 +90,21 @@ impl Outputs {
             let names: Vec<_> = names.iter().map(|name| format!("secrets.{name}")).collect();
             Credential::new(format!("${{{{ {} }}}}", names.join(" || ")))
         };
+        // A token from a step or a job is likely an App's.
+        let is_stored = |token: &Credential| {
+            token.expose().is_some_and(|text| {
+                !["github.token", "secrets.GITHUB_TOKEN", "steps.", "needs."].iter().any(|word| text.contains(word))
+            })
+        };
+        let shared_is_stored = self.settings.github_app.is_none() && is_stored(&self.settings.github_token);
         let has_account = self.settings.github_token.expose().is_some() || self.settings.github_app.is_some();
         if !has_account && self.each().iter().any(|(_, handler)| handler.writes()) && !self.is_staged() {
             self.0.settings.github_token = secrets(&[DEFAULT_SECRET]);
         }
         for handler in self.0.enabled.each_mut() {
-            handler.complete(workflow_id);
+            let basics = &handler.common().basics;
+            let own = basics.github_token.expose().map(|_| is_stored(&basics.github_token));
+            handler.complete(basics.github_app.is_none() && own.unwrap_or(shared_is_stored));
             let (wanted, basics) = (handler.spec().secrets, &mut handler.common_mut().basics);
             if !wanted.is_empty()
                 && !has_account

@@ -7,7 +7,7 @@ use awl_policy::Repository;
 use awl_text::{References, RemovalKind, Rules, Sanitizer, close_open_blocks};
 use regex::Regex;
 
-use crate::check::Run;
+use crate::Run;
 
 /// How many phrases such as `Fixes #1` stay live, where they are wanted at all.
 const CLOSINGS: usize = 10;

@@ -5,7 +5,7 @@ use awl_policy::Tool;
 use awl_syntax::config::Json;
 use serde_json::json;
 
-use crate::check::Run;
+use crate::Run;
 use crate::common::Target;
 use crate::configured::Handler;
 use crate::failure::listed;

@@ -104,9 +104,11 @@ impl Job {
     pub(crate) fn finish(self, conclusion: Conclusion) -> Result<Report, Error> {
         let (context, redactor) = (&self.context, self.recorder.redactor());
         let call = if context.call.is_empty() { String::new() } else { format!("-{}", context.call) };
+        let activated = self.report().outputs.get(wire::output::ACTIVATED).is_some_and(|value| value == "true");
+        let spend = crate::model::daily::artifact_suffix(self.stage, &self.recorder.events(), activated);
         self.set_output(
             wire::output::RECORD,
-            format!("{}{}-{}{call}", wire::ARTIFACT_PREFIX, self.stage, context.attempt),
+            format!("{}{}-{}{call}{spend}", wire::ARTIFACT_PREFIX, self.stage, context.attempt),
         );
         let mut report = std::mem::take(&mut *self.report());
         if let Some(outcome) = conclusion.outcome {

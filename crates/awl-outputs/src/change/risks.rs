@@ -32,7 +32,7 @@ static SKIP: LazyLock<Regex> = LazyLock::new(|| {
 });
 static ASSERTION: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?mx-u) \b(debug_)?assert\w*\s*(!|\(|\.) | ^\s*assert\w*\  | \bexpect\s*\([^\x22] | \b(Assert|require)\.[A-Z]
+        r"(?mx-u) \b(debug_)?assert\w*\s*(!|\(|\.) | ^\s*assert\w*\  | \bexpect\s*\([\w(\[] | \b(Assert|require)\.[A-Z]
         | \b(EXPECT|ASSERT)_[A-Z]+\( | \bt\.(Fatal|Error)f?\( | \.[sS]hould\b | \bXCTAssert",
     )
 });

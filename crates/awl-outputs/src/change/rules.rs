@@ -48,6 +48,9 @@ pub(crate) struct CodeRules {
     head_repo: Option<RepositoryPattern>,
     /// The token that writes to that fork.
     pub(crate) head_github_token: Credential,
+    /// The workflow names a token that is not the job's. The agent's job is not given it, and so must be told.
+    #[config(hidden)]
+    personal_token: bool,
     #[config(hidden)]
     patch_format: Option<Node>,
 }
@@ -130,7 +133,8 @@ impl CodeRules {
         }
     }
 
-    pub(crate) fn complete(&mut self) {
+    pub(crate) fn complete(&mut self, personal_token: bool) {
+        self.personal_token = personal_token || self.head_github_token.expose().is_some();
         if self.github_token_for_extra_empty_commit.expose().is_none() {
             self.github_token_for_extra_empty_commit = Credential::new("${{ secrets.GH_AW_CI_TRIGGER_TOKEN }}");
         }
@@ -185,6 +189,11 @@ impl CodeRules {
         }
         let protected: Vec<String> = protected.into_iter().map(str::to_owned).collect();
 
+        if let Some(what) = change.beyond_plain_files().filter(|_| *self.signed_commits && self.personal_token) {
+            refuse!(
+                "GitHub cannot sign {what} for this workflow's token; rewrite your commits without that, and call again"
+            );
+        }
         for commit in &change.commits {
             if crate::text::closes_elsewhere(&commit.message, &check.repo()) {
                 refuse!("a commit message would close an issue of another repository; reword it");
@@ -194,7 +203,7 @@ impl CodeRules {
             refuse!("the commits hold the temporary id `#{id}`, which cannot be filled in there; take it out");
         }
         if change.is_empty() {
-            check.note("it changes nothing, so nothing will be pushed");
+            check.note("the commits change nothing");
         }
         Ok(Allowed { claim: claim.clone(), patch, protected, change })
     }

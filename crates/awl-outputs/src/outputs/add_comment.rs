@@ -139,7 +139,8 @@ impl AddComment {
     async fn hide_older(&self, place: &Place<'_>, writer: &Writer<'_>) -> Result<(), Failure> {
         let HideOlder { enabled, also } = &self.hide_older_comments;
         let appends_only = *writer.run().outputs.settings.messages.append_only_comments;
-        if !enabled.as_deref().copied().unwrap_or(!also.is_empty()) || appends_only {
+        if !enabled.as_deref().copied().unwrap_or(!also.is_empty()) || appends_only || writer.session.caution.is_some()
+        {
             return Ok(());
         }
         let prefers_outdated = self.allowed_reasons.contains(&HideReason::Outdated);

@@ -94,7 +94,7 @@ impl Output for CreateIssue {
     type Arguments = Arguments;
     type Write = Write;
 
-    fn complete(&mut self, _: &str) {
+    fn complete(&mut self, _: bool) {
         if self.assignees.iter().any(|login| is_copilot(login)) {
             self.agent_token = Credential::new(format!("${{{{ secrets.{AGENT_SECRET} }}}}"));
         }

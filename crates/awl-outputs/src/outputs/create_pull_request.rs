@@ -5,9 +5,9 @@ use awl_syntax::{Node, Reader, Word};
 
 use super::merge_pull_request::Method;
 use super::prelude::*;
+use crate::Run;
 use crate::attach::{Attachment, Collector};
 use crate::change::{Allowed, CodeRules, Destination, Protection, Remote, some_of};
-use crate::check::Run;
 use crate::handover::short_digest;
 use crate::ledger::Fact;
 use crate::shared::assignees::is_copilot;
@@ -123,8 +123,8 @@ impl Output for CreatePullRequest {
         }
     }
 
-    fn complete(&mut self, _: &str) {
-        self.rules.complete();
+    fn complete(&mut self, personal_token: bool) {
+        self.rules.complete(personal_token);
     }
 
     fn lifetime(&self) -> Option<Setting<Lifetime>> {
@@ -369,11 +369,16 @@ impl CreatePullRequest {
         }
         let existing = remote.tip(branch).await?;
         if let Some(tip) = &existing {
-            let is_main = *branch == base || *branch == remote.default_branch().await?;
+            let (pull, login) = (
+                writer.pull_from(&write.repo, &format!("{}:{branch}", remote.repo.owner)).await?,
+                writer.account.login().await?,
+            );
+            let is_theirs = pull.and_then(|pull| pull.user).is_some_and(|author| author.login != login);
+            let is_off_limits = is_theirs || *branch == base || *branch == remote.default_branch().await?;
             match remote.remainder(&change, tip, &writer.key).await? {
                 Some(rest) => change = rest,
-                None if !is_main && (!*self.preserve_branch_name || *self.recreate_ref) => {}
-                None if !is_main && tip.sha == change.base && writer.session.is_rerun() => {}
+                None if !is_off_limits && (!*self.preserve_branch_name || *self.recreate_ref) => {}
+                None if !is_off_limits && tip.sha == change.base && writer.session.is_rerun() => {}
                 None => refuse!("the branch `{branch}` exists already"),
             }
         }

@@ -61,8 +61,8 @@ impl Output for PushToPullRequestBranch {
         }
     }
 
-    fn complete(&mut self, _: &str) {
-        self.rules.complete();
+    fn complete(&mut self, personal_token: bool) {
+        self.rules.complete(personal_token);
     }
 
     fn describe(&self, tool: &mut ToolSpec) {

@@ -8,7 +8,7 @@ use awl_syntax::config::Json;
 use awl_syntax::{Config, Setting};
 use regex::Regex;
 
-use crate::check::Run;
+use crate::Run;
 use crate::common::Names;
 
 /// The most names that a run asks GitHub about.
@@ -31,9 +31,9 @@ pub(crate) struct MentionRules {
     /// The repository's collaborators.
     #[config(default = true, alias = "allow-team-members")]
     allowed_collaborators: bool,
-    /// The authors and assignees of the item and the comment that started the run.
+    /// The authors and assignees of the item and the comment that started the run, and of an item that is commented on.
     #[config(default = true)]
-    allow_context: bool,
+    pub(crate) allow_context: bool,
     /// These users and bots.
     allowed: Names,
     /// The members of these teams, as `org/team` or `team`. The token must be able to read them.

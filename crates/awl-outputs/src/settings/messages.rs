@@ -2,7 +2,7 @@
 
 use awl_syntax::{Config, Node, Reader, Setting};
 
-use crate::check::Run;
+use crate::Run;
 use crate::common::no_effect;
 
 /// Each is Markdown with placeholders such as `{workflow_name}` and `{run_url}`.

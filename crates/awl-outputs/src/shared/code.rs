@@ -42,7 +42,7 @@ pub(crate) fn branch_name(raw: &str) -> String {
 
 /// Ends a write that has nothing to push.
 pub(crate) fn no_changes(rules: &CodeRules, writer: &Writer<'_>) -> Failure {
-    let words = "the agent's commits change nothing";
+    let words = "there is nothing to push";
     match *rules.if_no_changes {
         IfNoChanges::Error => return Refusal(format!("{words}, and `if-no-changes` is `error`")).into(),
         IfNoChanges::Warn => writer.session.recorder.warn(words),
@@ -107,6 +107,9 @@ impl Allowed {
 
     /// Keeps the change after a failure to publish it, and says how to get it.
     pub(crate) fn keep_noted(&self, writer: &Writer<'_>) -> Result<String, Refusal> {
+        if self.change.is_empty() {
+            return Ok(String::new());
+        }
         let commands = self.keep(writer)?;
         writer.note(format!("the work is kept; to get it as a branch, run `{commands}`"));
         Ok(commands)

@@ -4,7 +4,7 @@ use awl_github::route;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use crate::check::Run;
+use crate::Run;
 use crate::common::same_name;
 use crate::failure::{Failure, refuse};
 use crate::live::{Live, User, graphql};

@@ -1,12 +1,18 @@
 //! Closes what has outlived its `expires`. The maintenance workflow runs this.
 
-use awl_github::route;
+use std::path::Path;
+
+use awl_github::{Client, route};
+use awl_policy::{Repository, RunContext};
+use awl_record::Recorder;
+use awl_text::Redactor;
 use jiff::Timestamp;
 
 use super::markers::{self, WriteKey};
 use super::{Marked, Place, Session, Writer};
 use crate::failure::Failure;
 use crate::live::Issue;
+use crate::{Policy, Run};
 
 /// GitHub allows 500 comments an hour. The rest wait for the next run.
 const MOST_CLOSED: usize = 100;
@@ -19,11 +25,17 @@ pub struct Expired {
     pub error: Option<String>,
 }
 
+/// Closes the repository's issues, pull requests and discussions that expired before `now`.
+///
+/// It does not ask who wrote a marker: only an item's author and the maintainers can, and they could close it.
+pub async fn expire(github: Client, repository: Repository, now: Timestamp) -> Vec<Expired> {
+    let context = RunContext { repository, server_url: github.host().server_url().into(), ..RunContext::default() };
+    let (run, recorder) = (Run::new(&Policy::default(), context, Redactor::default()), Recorder::default());
+    Session::new(&run, github, &recorder, Path::new("")).expire(now).await
+}
+
 impl Session<'_> {
-    /// Closes the repository's issues, pull requests and discussions that expired before `now`.
-    ///
-    /// It does not ask who wrote a marker: only an item's author and the maintainers can, and they could close it.
-    pub async fn expire(&self, now: Timestamp) -> Vec<Expired> {
+    async fn expire(&self, now: Timestamp) -> Vec<Expired> {
         let (repo, mut results) = (&self.run.context.repository, Vec::new());
         let writer = Writer::new(self, &self.job, WriteKey::new(self.run, "expiry", "-"));
         let has_expired = |item: &dyn Marked| {

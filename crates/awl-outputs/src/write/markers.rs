@@ -1,6 +1,6 @@
 //! Hidden comments at the end of each published text, by which a later attempt or run knows it.
 
-use crate::check::Run;
+use crate::Run;
 use crate::handover::short_digest;
 
 pub(crate) const WORKFLOW: &str = "gh-aw-workflow-id";

@@ -15,7 +15,7 @@ use awl_record::events::outputs::{OutputsEvent, Receipt, Status};
 
 pub(crate) use self::comments::{Comment, Place};
 pub use self::conclusion::Cause;
-pub use self::expiry::Expired;
+pub use self::expiry::{Expired, expire};
 use self::markers::WriteKey;
 pub(crate) use self::session::Account;
 pub use self::session::Session;

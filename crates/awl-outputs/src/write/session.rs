@@ -14,7 +14,7 @@ use jiff::{SignedDuration, Timestamp};
 use tokio::sync::OnceCell;
 
 use super::markers::WriteKey;
-use crate::check::Run;
+use crate::Run;
 use crate::failure::{Failure, refuse};
 use crate::live::{graphql, pick};
 use awl_policy::GitHubApp;

@@ -10,8 +10,8 @@ use serde_json::Value as Json;
 
 use super::markers::{self, WriteKey, marker};
 use super::session::{Account, Session};
+use crate::Run;
 use crate::body::Body;
-use crate::check::Run;
 use crate::failure::{Failure, Refusal, refuse};
 use crate::ledger::Checked;
 use crate::live::{Live, pick};

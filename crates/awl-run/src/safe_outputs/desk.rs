@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::enclosure::Enclosure;
 use awl_github::Patience;
 use awl_outputs::{Desk, Ran, Workspace};
-use awl_policy::{BoxFuture, wire};
+use awl_policy::{BoxFuture, Toolset, wire};
 use awl_sandbox::{Command, RunLimits};
 use serde_json::json;
 
@@ -16,6 +16,7 @@ use crate::{Error, Job};
 const PATIENCE: Patience =
     Patience { attempts: 2, backoff: Duration::from_millis(200), rate_limit_wait: Duration::ZERO };
 
+const REQUESTS: &str = "GH_AW_SAFE_OUTPUTS";
 const COMMAND_TIME: Duration = Duration::from_secs(120);
 
 pub fn desk(job: &Job, enclosure: Enclosure) -> Result<Arc<Desk>, Error> {
@@ -37,6 +38,29 @@ impl Workspace for Enclosure {
             Ok(Ran { succeeded: ran.exit.success(), stdout, stderr: ran.stderr.text() })
         })
     }
+}
+
+/// Takes the calls that the author's own steps have added to `$GH_AW_SAFE_OUTPUTS`, one JSON object a line, and says
+/// whether a `noop` among them leaves the agent nothing to do.
+pub async fn take_requests(job: &Job, desk: &Desk) -> Result<bool, Error> {
+    let lines = match job.env.get(REQUESTS).map(std::fs::read_to_string) {
+        Some(Err(error)) if error.kind() != std::io::ErrorKind::NotFound => {
+            return Err(format!("${REQUESTS}: {error}").into());
+        }
+        read => read.and_then(Result::ok).unwrap_or_default(),
+    };
+    let mut is_done = false;
+    for request in serde_json::Deserializer::from_str(&lines).into_iter::<serde_json::Map<_, _>>() {
+        let mut arguments =
+            request.map_err(|error| format!("${REQUESTS} must hold one JSON object a line: {error}"))?;
+        let tool = arguments.shift_remove("type").unwrap_or_default();
+        let reply = desk.call(tool.as_str().unwrap_or_default(), arguments.into()).await;
+        if !reply.ok {
+            return Err(format!("a step's request in ${REQUESTS} was refused. {}", reply.text).into());
+        }
+        is_done |= tool == "noop";
+    }
+    Ok(is_done)
 }
 
 /// Saves the proposals for the jobs that follow. `stopped` is the limit that ended the agent's work, if one did.

@@ -12,19 +12,21 @@ use awl_record::{Event, Record};
 use serde_json::json;
 
 use self::clearance::Ruling;
-pub use self::desk::{desk, hand_over};
+pub use self::desk::{desk, hand_over, take_requests};
 use crate::{Conclusion, Error, Job, Outcome};
 
 /// The checked proposals, in the record, for the author's own jobs and steps.
 const AGENT_OUTPUT: &str = "agent_output.json";
 
 pub(crate) async fn run(job: &Job) -> Result<Conclusion, Error> {
+    crate::activation::unlock(job).await;
     let handover = Handover::read(job.recorder.folder());
     let mut ruling = Ruling::of(job, handover.as_ref());
     let handover = handover.unwrap_or_default();
 
     let mut run = outputs_run(job);
-    run.credits = Some(crate::model::credits_spent(&earlier_events(job)));
+    let earlier = earlier_events(job);
+    run.credits = Some(crate::model::credits_spent(&earlier));
     if !matches!(ruling.clearance, Clearance::Denied(_)) {
         let github = job.github_as(Some(&job.policy.outputs.settings.github_token));
         run.allow_mentions(&handover, &github, &job.recorder).await;
@@ -41,7 +43,7 @@ pub(crate) async fn run(job: &Job) -> Result<Conclusion, Error> {
     if let Some(finding) = ruling.finding.as_ref().filter(|_| *job.policy.detection.report_as_issue) {
         reports.push(session.report_detection(finding).await);
     }
-    if let Some(cause) = cause {
+    if let Some(cause) = cause.or(conclusion.is_failure().then_some(Cause::SafeOutputFailure)) {
         // The reason may quote the agent, which only a clean verdict clears for publishing.
         let is_judged = ruling.clearance == Clearance::Clean && handover.needs_verdict(&job.policy.outputs);
         let words = if is_judged {
@@ -60,7 +62,7 @@ pub(crate) async fn run(job: &Job) -> Result<Conclusion, Error> {
     }
 
     crate::activation::conclude(job, &conclusion).await;
-    summary::write(job, &run, &applied);
+    summary::write(job, &run, &applied, &earlier);
     publish(job, &applied, &conclusion)?;
     Ok(conclusion)
 }

@@ -1,12 +1,27 @@
 //! The run summary: each proposal, and what became of it.
 
+use std::collections::BTreeSet;
+
 use awl_outputs::{Applied, Run};
-use awl_record::events::outputs::{Receipt, Status};
+use awl_record::Event;
+use awl_record::events::outputs::{OutputsEvent, Receipt, Status};
 
 use crate::Job;
 
-pub(super) fn write(job: &Job, run: &Run, applied: &Applied) {
-    let lines: Vec<String> = applied.receipts.iter().map(|receipt| line(run, receipt)).collect();
+pub(super) fn write(job: &Job, run: &Run, applied: &Applied, earlier: &[Event]) {
+    let mut lines: Vec<String> = applied.receipts.iter().map(|receipt| line(run, receipt)).collect();
+    // The agent was told, and may have given up. The reason can quote it, and nothing has judged that.
+    let refused = earlier.iter().filter_map(|event| match event {
+        Event::Outputs(OutputsEvent::Refused { tool, .. }) => Some(tool.as_str()),
+        _ => None,
+    });
+    let abandoned: BTreeSet<&str> =
+        refused.filter(|tool| applied.receipts.iter().all(|receipt| receipt.tool != *tool)).collect();
+    lines.extend(
+        abandoned
+            .iter()
+            .map(|tool| format!("- **refused**: each call of {}; the agent's log says why", one_line(run, tool))),
+    );
     if !lines.is_empty() {
         job.summarize(&lines.join("\n"));
     }

@@ -20,6 +20,7 @@ pub(super) const ROUTES: &[Route] = &[
     Route::repo("GET /code-scanning/alerts/{id}", CODE, |repo, call| get(repo, call, CodeScanning)),
     Route::repo("POST /code-scanning/sarifs", CODE, upload_sarif),
     Route::repo("POST /code-scanning/alerts/{id}/autofix", CODE, autofix),
+    Route::repo("GET /code-scanning/alerts/{id}/autofix", CODE, autofix_status),
     Route::repo("GET /dependabot/alerts", DEPENDENCIES, |repo, call| list(repo, call, Dependabot)),
     Route::repo("GET /dependabot/alerts/{id}", DEPENDENCIES, |repo, call| get(repo, call, Dependabot)),
     Route::repo("GET /secret-scanning/alerts", SECRETS, |repo, call| list(repo, call, SecretScanning)),
@@ -46,7 +47,16 @@ fn get(repo: &Repo, call: &Call, kind: AlertKind) -> Outcome<Reply> {
 
 fn autofix(repo: &mut Repo, call: &Call) -> Outcome<Reply> {
     get(repo, call, CodeScanning)?;
-    Ok(Reply::json(202, &json!({"status": "pending", "description": null, "started_at": call.by.at})))
+    repo.autofixes.push(call.number("id")?);
+    Ok(Reply::json(202, &pending_fix(call)))
+}
+
+fn autofix_status(repo: &mut Repo, call: &Call) -> Outcome<Reply> {
+    ok(repo.autofixes.contains(&call.number("id")?).then(|| pending_fix(call)).found()?)
+}
+
+fn pending_fix(call: &Call) -> Value {
+    json!({"status": "pending", "description": null, "started_at": call.by.at})
 }
 
 fn show(repo: &Repo, number: u64, alert: &Alert) -> Value {

@@ -41,6 +41,8 @@ pub(crate) struct Repo {
     pub(crate) runs: BTreeMap<u64, Run>,
     pub(crate) disabled_workflows: HashSet<String>,
     pub(crate) alerts: Vec<Alert>,
+    /// The code scanning alerts for which a fix has been asked.
+    pub(crate) autofixes: Vec<u64>,
     pub(crate) store: Store,
     /// Issues, pull requests and discussions share one sequence.
     pub(crate) last_number: u64,
@@ -76,6 +78,7 @@ impl Repo {
             runs: BTreeMap::new(),
             disabled_workflows: HashSet::new(),
             alerts: Vec::new(),
+            autofixes: Vec::new(),
             store: Store::default(),
             last_number: 0,
             last_id: Cell::new(id * IDS_PER_REPO),

@@ -2,6 +2,7 @@
 
 mod author;
 mod editor;
+mod expire;
 mod fleet;
 mod insight;
 mod local;
@@ -27,6 +28,8 @@ pub(crate) enum Command {
     Sandbox(sandbox::Command),
     #[command(flatten)]
     Editor(editor::Command),
+    /// Close the issues, pull requests and discussions whose `expires` has passed
+    Expire(expire::Arguments),
     /// Run one stage of a workflow; lock files call this
     #[command(hide = true)]
     Stage(stage::Arguments),
@@ -42,6 +45,7 @@ impl Command {
             Self::Tools(command) => command.run(),
             Self::Sandbox(command) => command.run(),
             Self::Editor(command) => command.run(),
+            Self::Expire(arguments) => expire::run(&arguments),
             Self::Stage(arguments) => stage::run(&arguments),
         }
     }
