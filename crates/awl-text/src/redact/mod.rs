@@ -60,7 +60,7 @@ impl Redactor {
     }
 
     pub fn redact_bytes<'t>(&self, text: &'t [u8]) -> Cow<'t, [u8]> {
-        let found = self.find(&Unwrapped::new(text));
+        let found = if self.searcher.is_some() { self.find(&Unwrapped::new(text)) } else { Vec::new() };
         if found.is_empty() { Cow::Borrowed(text) } else { Cow::Owned(masked(text, 0..text.len(), &found)) }
     }
 

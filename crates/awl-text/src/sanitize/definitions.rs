@@ -118,4 +118,8 @@ fn reveal(pass: &mut Pass<'_>, range: Range<usize>) {
         }
         start += line.len();
     }
+    // The definitions that follow must not become part of this new paragraph.
+    if source[start..].strip_prefix('\n').is_some_and(|next| next.starts_with('[')) {
+        pass.edits.replace_quietly(start..start, "\n");
+    }
 }

@@ -4,9 +4,6 @@ use std::ops::Range;
 
 use super::{Pass, RemovalKind};
 
-/// Words that documentation tools put after a fence's language.
-const FLAGS: [&str; 7] = ["ignore", "no_run", "should_panic", "compile_fail", "showLineNumbers", "linenums", "copy"];
-
 /// Returns the opening mark if nothing closes it.
 pub(super) fn inspect(pass: &mut Pass<'_>, range: Range<usize>) -> Option<Range<usize>> {
     let written = &pass.source[range.clone()];
@@ -19,9 +16,11 @@ pub(super) fn inspect(pass: &mut Pass<'_>, range: Range<usize>) -> Option<Range<
     // GitHub shows nothing of the first line, and reads only the language.
     let mut words = info.split_whitespace();
     let language = words.next().filter(|language| language.len() <= 48).unwrap_or("");
-    let is_setting =
-        |word: &str| word.contains(['=', '{', '}', '[']) && word.matches('"').count() != 1 || FLAGS.contains(&word);
-    if !(words.all(is_setting) && info.len() <= 100) {
+    // Documentation tools take settings there, and a flag or a file's name.
+    let is_setting = |word: &&str| word.contains(['=', '{', '}', '[']) && word.matches('"').count() != 1;
+    let mut others = words.filter(|word| !is_setting(word));
+    let is_flag = |word: &str| word.len() <= 24 && word.starts_with(|c: char| c.is_ascii_lowercase());
+    if !(others.next().is_none_or(is_flag) && others.next().is_none() && info.len() <= 100) {
         pass.edits.replace(RemovalKind::HiddenText, info_start..info_start + info.len(), language.to_owned());
     }
 

@@ -41,13 +41,14 @@ impl Link<'_> {
         let (source, rules) = (pass.source, pass.rules);
         let from = last_child_end.clamp(self.text_start(), self.range.end);
         let text_end = source[from..self.range.end].find(']').map_or(from, |offset| from + offset);
-        // The parser leaves the brackets of `[text][]` out of the range.
-        let collapsed = self.form == LinkType::Collapsed && source[self.range.end..].starts_with("[]");
-        let tail = text_end..self.range.end + if collapsed { 2 } else { 0 };
+        let tail = text_end..self.range.end;
         let text = &source[self.text_start()..text_end];
         let kind = if self.is_image { RemovalKind::Image } else { RemovalKind::Link };
 
-        let instead = if !address::is_allowed(&self.destination, rules) {
+        // The same text alone would be linked so too.
+        let is_email =
+            !self.is_image && self.destination.strip_prefix("mailto:") == Some(text) && !text.contains(['?', '%']);
+        let instead = if !is_email && !address::is_allowed(&self.destination, rules) {
             Some((kind, address::redacted(&self.destination)))
         } else if address::is_barred_reference(&self.destination, rules) {
             Some((RemovalKind::Reference, format!("(`{}`)", encoded(&self.destination))))

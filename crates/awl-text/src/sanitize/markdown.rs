@@ -48,7 +48,10 @@ pub(super) fn walk(pass: &mut Pass<'_>) -> Ending {
         table_rule: None,
         block_start: 0,
         margin: None,
-        has_footnotes: source.contains("[^"),
+        has_footnotes: memchr::memmem::find(source.as_bytes(), b"[^").is_some(),
+        has_odd_blanks: ["\t", " \n"]
+            .iter()
+            .any(|blank| memchr::memmem::find(source.as_bytes(), blank.as_bytes()).is_some()),
     };
     for (event, range) in &mut events {
         walk.event(event, range);
@@ -88,6 +91,8 @@ struct Walk<'w, 'a> {
     /// What comes before the block's text on its first line, once that has been looked up.
     margin: Option<&'a str>,
     has_footnotes: bool,
+    /// A tab, or a space at the end of a line.
+    has_odd_blanks: bool,
 }
 
 impl<'a> Walk<'_, 'a> {
@@ -99,7 +104,8 @@ impl<'a> Walk<'_, 'a> {
                 let escaped = self.covered < range.start && source[..range.start].ends_with('\\');
                 let within = Within { link: !self.links.is_empty(), code_tag: self.ending.tags.in_code };
                 self.cover(range.clone());
-                if *text == source[range.clone()] {
+                let written = &source[range.clone()];
+                if std::ptr::eq(&*text, written) || *text == *written {
                     self.prose.push(&text, range, escaped, within);
                 } else {
                     html::push_decoded(self.pass, &mut self.prose, &text, range, within);
@@ -138,12 +144,16 @@ impl<'a> Walk<'_, 'a> {
         }
     }
 
-    fn start(&mut self, tag: Tag<'a>, range: Range<usize>) {
+    fn start(&mut self, tag: Tag<'a>, mut range: Range<usize>) {
         let is_image = matches!(tag, Tag::Image { .. });
         let opening = range.start..range.start;
         match tag {
             Tag::Emphasis | Tag::Strong | Tag::Strikethrough => return self.markup(STYLE, opening),
             Tag::Link { link_type, dest_url, title, id } | Tag::Image { link_type, dest_url, title, id } => {
+                // The parser leaves the last brackets of `[text][]` out of the range.
+                if link_type == LinkType::Collapsed && self.pass.source[range.end..].starts_with("[]") {
+                    range.end += "[]".len();
+                }
                 if address::referenced_repository(&dest_url).is_some() {
                     self.prose.issue_links.push(self.prose.text.len());
                 }
@@ -183,7 +193,7 @@ impl<'a> Walk<'_, 'a> {
                 self.definitions.footnote(label, range);
             }
             Tag::BlockQuote(_) | Tag::Item => {
-                if self.depth == 0 {
+                if self.depth == 0 && self.has_odd_blanks {
                     two_readings::margins(self.pass, range);
                 }
                 self.depth += 1;
@@ -196,6 +206,7 @@ impl<'a> Walk<'_, 'a> {
         match tag {
             TagEnd::Emphasis | TagEnd::Strong | TagEnd::Strikethrough => return self.markup(STYLE, range),
             TagEnd::Link | TagEnd::Image => {
+                let range = self.links.last().map_or(range, |link| link.range.clone());
                 match self.links.pop() {
                     Some(link) if link.form == LinkType::Autolink => link.inspect_autolink(self.pass),
                     Some(link) if link.form == LinkType::Email => link.inspect_email(self.pass),

@@ -213,8 +213,8 @@ impl Scan<'_, '_> {
                 let first_in_line = at == 0 || self.prose.text[..at].ends_with('\n');
                 (first_in_line || b"!?".contains(&next)).then_some(start)
             }
-            [b']', b'(', ..] => self.is_risky_destination(start + 2).then_some(start + 1),
-            [b']', b':', ..] if self.prose.text.starts_with('[') => {
+            [b']', b'(', ..] if self.after_bracket => self.is_risky_destination(start + 2).then_some(start + 1),
+            [b']', b':', ..] if self.after_bracket && self.prose.text.starts_with('[') => {
                 self.is_risky_definition(start + 2).then_some(start + 1)
             }
             _ => None,

@@ -63,7 +63,10 @@ pub(super) fn possible_table(pass: &mut Pass<'_>, paragraph: Range<usize>, rule:
     let (source, paragraph) = (pass.source, &pass.source[paragraph]);
     let cells = |line: &str| line.trim_matches(MARGIN).trim_matches('|').matches('|').count();
     let columns = cells(&source[rule.clone()]);
-    if paragraph.contains(['`', '<', '[', '\\', '/']) || paragraph.lines().any(|line| cells(line) > columns) {
+    if source[rule.clone()].contains('\t') {
+        // Our parser takes no tab in a rule.
+        pass.edits.replace(RemovalKind::Markup, rule.clone(), source[rule].replace('\t', " "));
+    } else if paragraph.contains(['`', '<', '[', '\\', '/']) || paragraph.lines().any(|line| cells(line) > columns) {
         pass.edits.escape(RemovalKind::Markup, source, rule.start..rule.start + 1);
     }
 }
