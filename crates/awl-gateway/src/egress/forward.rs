@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use awl_policy::network::{Host, Scheme};
 use awl_record::events::egress::Reason;
-use awl_text::Secret;
+use awl_text::Redactor;
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, TryStreamExt};
-use http::header::{AUTHORIZATION, CONNECTION, HOST, UPGRADE};
+use http::header::{CONNECTION, HOST, UPGRADE};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use hyper::body::Body as _;
 use hyper_util::rt::TokioIo;
@@ -20,7 +20,8 @@ use url::Url;
 use super::clients::Reach;
 use super::dial::DialError;
 use super::ledger::Tally;
-use super::{Egress, Refusal, Target, relay};
+use super::mirror;
+use super::{Egress, MirrorLogin, Refusal, Target, relay};
 use crate::{Body, Request, Response, Service, text_response};
 
 /// Headers that concern one connection only.
@@ -35,16 +36,6 @@ const HOP_BY_HOP: [&str; 9] = [
     "transfer-encoding",
     "upgrade",
 ];
-
-/// A mirror's credential. It is added only to reads under `path`, so the agent can install but not publish.
-#[derive(Clone, Debug)]
-pub struct MirrorLogin {
-    pub scheme: Scheme,
-    pub target: Target,
-    pub path: String,
-    /// The whole value of the `Authorization` header.
-    pub authorization: Secret,
-}
 
 /// How the requests on one connection find their target.
 #[derive(Clone)]
@@ -110,9 +101,9 @@ impl Egress {
             };
             return Ok((Response::default(), Some(sequel.boxed())));
         }
-        let (response, tally) = self.send(request, &target, scheme).await?;
+        let Answer { response, tally, login } = self.send(request, &target, scheme).await?;
         if response.status() != StatusCode::SWITCHING_PROTOCOLS {
-            return Ok((pass_back(response, tally), None));
+            return Ok((Answer { response, tally, login }.pass_back(), None));
         }
         let mut switching = Response::default();
         (*switching.status_mut(), *switching.headers_mut()) = (response.status(), response.headers().clone());
@@ -133,15 +124,10 @@ impl Egress {
                 "the address must start with http:// or https:// and a host",
             ));
         };
-        self.send(request, &target, scheme).await.map(|(response, tally)| pass_back(response, tally))
+        self.send(request, &target, scheme).await.map(Answer::pass_back)
     }
 
-    async fn send(
-        &self,
-        request: Request,
-        target: &Target,
-        scheme: Scheme,
-    ) -> Result<(reqwest::Response, Arc<Tally>), Refusal> {
+    async fn send(&self, request: Request, target: &Target, scheme: Scheme) -> Result<Answer, Refusal> {
         let refuse = |reason| self.refuse(target, reason);
         let grant = self.decide(target, Some(scheme)).map_err(refuse)?;
         let claims = request.headers().get_all(HOST).iter().count();
@@ -175,13 +161,10 @@ impl Egress {
                 (CONNECTION, HeaderValue::from_static("upgrade")),
                 (UPGRADE, HeaderValue::from_static("websocket")),
             ]);
-        } else if let Some(login) = self.login_for(&head.method, target, scheme, url.path()) {
-            // Some servers take these headers for the real method, which would turn a read into a write.
-            for name in ["x-http-method-override", "x-http-method", "x-method-override"] {
-                head.headers.remove(name);
-            }
-            head.headers.insert(AUTHORIZATION, login);
         }
+        let is_plain_read = matches!(head.method, Method::GET | Method::HEAD) && !is_websocket && !climbs(url.path());
+        let login = MirrorLogin::find(&self.rules().logins, target, scheme, url.path()).filter(|_| is_plain_read);
+        let login = login.map(|login| login.add_to(&mut head.headers));
         let uploaded = Arc::new(Tally::default());
         let mut outgoing = client.request(head.method, url).headers(head.headers);
         if !body.is_end_stream() {
@@ -193,7 +176,7 @@ impl Egress {
         let response = outgoing.send().await.map_err(|error| self.failure(target, &error))?;
         let tally = self.0.ledger.allowed(target);
         tally.sent.fetch_add(uploaded.sent.load(Relaxed), Relaxed);
-        Ok((response, tally))
+        Ok(Answer { response, tally, login })
     }
 
     fn allows_path(&self, target: &Target, scheme: Scheme, path: &str) -> bool {
@@ -201,17 +184,6 @@ impl Egress {
         let on_port = |port| scheme == Scheme::Https && port == Some(target.port);
         rules.peek().is_none()
             || !climbs(path) && rules.any(|url| on_port(url.origin.named_port()) && url.covers_path(path))
-    }
-
-    fn login_for(&self, method: &Method, target: &Target, scheme: Scheme, path: &str) -> Option<HeaderValue> {
-        let is_plain_read = matches!(*method, Method::GET | Method::HEAD) && !climbs(path);
-        let logins = self
-            .rules()
-            .logins
-            .iter()
-            .filter(|login| is_plain_read && login.scheme == scheme && login.target == *target);
-        let login = logins.filter(|login| path.starts_with(&login.path)).max_by_key(|login| login.path.len())?;
-        HeaderValue::from_str(login.authorization.expose()).ok()
     }
 
     fn failure(&self, target: &Target, error: &reqwest::Error) -> Refusal {
@@ -253,12 +225,25 @@ fn strip_hop_by_hop(headers: &mut HeaderMap) {
     }
 }
 
-fn pass_back(mut response: reqwest::Response, tally: Arc<Tally>) -> Response {
-    let (status, mut headers) = (response.status(), std::mem::take(response.headers_mut()));
-    strip_hop_by_hop(&mut headers);
-    let chunks =
-        response.bytes_stream().inspect_ok(move |chunk| _ = tally.received.fetch_add(chunk.len() as u64, Relaxed));
-    let mut passed = Response::new(Body::from_stream(chunks));
-    (*passed.status_mut(), *passed.headers_mut()) = (status, headers);
-    passed
+struct Answer {
+    response: reqwest::Response,
+    tally: Arc<Tally>,
+    /// Finds the login that the request was given, if any.
+    login: Option<Redactor>,
+}
+
+impl Answer {
+    fn pass_back(self) -> Response {
+        let Self { mut response, tally, login } = self;
+        let (status, mut headers) = (response.status(), std::mem::take(response.headers_mut()));
+        strip_hop_by_hop(&mut headers);
+        let chunks =
+            response.bytes_stream().inspect_ok(move |chunk| _ = tally.received.fetch_add(chunk.len() as u64, Relaxed));
+        let mut passed = Response::new(Body::from_stream(chunks));
+        (*passed.status_mut(), *passed.headers_mut()) = (status, headers);
+        match login {
+            Some(login) => mirror::without_login(passed, &login),
+            None => passed,
+        }
+    }
 }

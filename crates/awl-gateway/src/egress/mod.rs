@@ -10,6 +10,7 @@ mod dns;
 mod doors;
 mod forward;
 mod ledger;
+mod mirror;
 mod opening;
 mod relay;
 mod target;
@@ -28,8 +29,8 @@ use self::authority::Authority;
 use self::clients::Clients;
 use self::dial::Dialler;
 pub use self::doors::{Door, PROXY, RESOLVER};
-pub use self::forward::MirrorLogin;
 use self::ledger::Ledger;
+pub use self::mirror::MirrorLogin;
 pub use self::target::{Refusal, Target};
 pub use self::upstream::Upstream;
 

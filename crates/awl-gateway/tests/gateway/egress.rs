@@ -127,20 +127,20 @@ async fn inspection_still_verifies_the_server() {
 }
 
 #[tokio::test]
-async fn a_login_goes_only_with_reads_of_its_own_mirror() {
+async fn a_login_goes_only_with_reads_of_its_own_mirror_and_never_comes_back() {
     let site @ Site { https, .. } = &site().await;
     let target = Target { host: "a.test".parse().unwrap(), port: *https };
     let logins = vec![MirrorLogin {
         scheme: Scheme::Https,
         target,
         path: "/private/".into(),
-        authorization: Secret::new("Bearer real"),
+        authorization: Secret::new("Bearer made-up-token"),
     }];
     let gate = gate(site.trusted(EgressRules { logins, ..allowing(&format!("a.test:{https} b.test:{https}")) })).await;
     let (client, url) = (gate.client(site), |host: &str, path: &str| format!("https://{host}:{https}{path}"));
     assert_eq!(
         text(client.get(url("a.test", "/private/p")).bearer_auth("placeholder")).await,
-        "GET /private/p [Bearer real]"
+        "GET /private/p [Bearer ***]"
     );
     assert_eq!(text(client.put(url("a.test", "/private/p"))).await, "PUT /private/p []");
     assert_eq!(text(client.get(url("a.test", "/private-2/p"))).await, "GET /private-2/p []");

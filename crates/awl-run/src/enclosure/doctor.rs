@@ -20,6 +20,9 @@ use crate::Error;
 const SELF_TEST: &str = r#"exec 3<> "/dev/tcp/127.0.0.1/${HTTP_PROXY##*:}" && echo 'GET / HTTP/1.0' >&3 && echo >&3 && read -r <&3 &&
     : > probe && mkdir /tmp/probe && mv probe /tmp/probe"#;
 
+const ALLOW_PULL_REQUESTS: &str = "`create-pull-request` with the job's own token opens an issue instead, until \
+    \"Allow GitHub Actions to create and approve pull requests\" is on under Settings, Actions, General";
+
 #[derive(Debug, Serialize)]
 pub struct Finding {
     pub subject: String,
@@ -155,11 +158,13 @@ pub async fn examine_repository(env: &Env, repository: &Repository, owner_type: 
     let read = async {
         let client = Client::login(Host::from_env(variable)?, variable).await?;
         let found: Json = client.get(route!("/repos/{repo}", repository)).json().await?;
-        // Only an administrator may read this.
+        // Only an administrator may read these.
         let actions = client.get(route!("/repos/{repo}/actions/permissions", repository)).json::<Json>().await.ok();
-        Ok::<_, awl_github::Error>((found, actions))
+        let token =
+            client.get(route!("/repos/{repo}/actions/permissions/workflow", repository)).json::<Json>().await.ok();
+        Ok::<_, awl_github::Error>((found, actions, token))
     };
-    let (found, actions) = match read.await {
+    let (found, actions, token) = match read.await {
         Ok(answers) => answers,
         Err(error) => {
             return vec![finding(
@@ -194,7 +199,24 @@ pub async fn examine_repository(env: &Env, repository: &Repository, owner_type: 
             &["enable it under Settings, Actions, General"],
         )
     }));
+    findings.extend(token.and_then(|token| token["can_approve_pull_request_reviews"].as_bool()).map(|allowed| {
+        let (state, detail) =
+            if allowed { (State::Ok, "Actions may open them") } else { (State::Absent, "Actions may not open them") };
+        finding("pull requests", state, detail, &[ALLOW_PULL_REQUESTS])
+    }));
     findings
+}
+
+/// Whether `folder` is a clone of the repository.
+pub fn examine_checkout(folder: &Path, repository: &Repository) -> Finding {
+    let git = std::process::Command::new("git").arg("-C").arg(folder).args(["remote", "get-url", "origin"]).output();
+    let origin = git.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default();
+    let mut parts = origin.trim().trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']);
+    let is_clone = [&repository.name, &repository.owner]
+        .iter()
+        .all(|own| parts.next().is_some_and(|part| part.eq_ignore_ascii_case(own)));
+    let remedy = format!("it is not a clone whose `origin` is {repository}");
+    finding("checkout", if is_clone { State::Ok } else { State::Failed }, folder.display(), &[&remedy])
 }
 
 #[cfg(test)]

@@ -80,7 +80,10 @@ impl Plan {
         plan.mount(Mount::hidden(job.recorder.folder()));
         plan.leave_out_personal_git_settings(&site);
         plan.set_event(&event_file::filtered(&job.context.event));
-        if config.is_off() {
+        if config.is_off() && plan.is_confined() {
+            job.recorder
+                .warn("`sandbox.agent: false` holds only on a runner; here the sandbox and its firewall stay on");
+        } else if config.is_off() {
             plan.own_folder = job.temp.join("awl").join(job.stage.to_string());
         }
         Ok(plan)
@@ -140,7 +143,7 @@ impl Plan {
         setting: &'static str,
         recorder: &Recorder,
     ) -> Result<Self, Error> {
-        let confined = !config.is_off();
+        let confined = !config.is_off() || !site.is_runner;
         let egress = rules::egress(site, network, config, setting, recorder)?;
         let mut mounts = view::of(site, &recorder.redactor());
         mounts.extend(view::name_service());
@@ -213,6 +216,11 @@ impl Plan {
         if let Some(path) = self.layout.spec.env.get("GITHUB_EVENT_PATH") {
             self.mount(Mount::file(path, self.enclosure.0.recorder.redactor().redact(&event.to_string()).as_bytes()));
         }
+    }
+
+    /// False only with `sandbox.agent: false` on a runner. Mounts then have no effect.
+    pub fn is_confined(&self) -> bool {
+        self.layout.confined
     }
 
     pub fn mount(&mut self, mount: Mount) {

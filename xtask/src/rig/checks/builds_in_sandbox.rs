@@ -51,6 +51,8 @@ const SET_UP: &str = r#"set -e
 const CLIENTS: &[(&str, &str)] = &[
     ("www.test", "curl -sS https://www.test/file"),
     ("www.test", "curl -sS --noproxy '*' http://www.test/file"),
+    ("[::1]:8080", "curl -sS http://[::1]:8080/file"),
+    ("[::1]:8080", "curl -sS --noproxy '' http://[::1]:8080/file"),
     ("www.test", "git clone -q https://www.test/repository.git && git -C repository log --format=%s"),
     ("www.test", r#"node -e 'fetch("https://www.test/file").then(r => r.text()).then(t => console.log(t.trim()))'"#),
     (
@@ -76,7 +78,9 @@ pub(super) async fn run(rig: &Rig) -> Result<()> {
         origin::add_tls(TcpListener::bind("127.0.0.1:443").await?, &["mirror.test", "www.test"], plain.local_addr()?);
     fs::write(&authority, pem.map_err(|error| anyhow!(error))?)?;
     let served = site.clone();
-    tokio::spawn(Service::new(move |request| std::future::ready(serve(&served, &request))).serve(plain));
+    let service = Service::new(move |request| std::future::ready(serve(&served, &request)));
+    tokio::spawn(service.clone().serve(TcpListener::bind("[::1]:8080").await?));
+    tokio::spawn(service.serve(plain));
 
     // The toolchain that built this program stands for one that an earlier step set up.
     let toolchain = Path::new(env!("CARGO")).parent().context("cargo has no folder")?;

@@ -2,6 +2,8 @@
 
 mod access;
 mod daily;
+#[cfg(target_os = "linux")]
+mod enclosure;
 mod limits;
 
 use std::fs;

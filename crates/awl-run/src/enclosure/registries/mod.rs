@@ -74,7 +74,7 @@ pub(super) fn discover(
         }
     });
     all.add_netrc(site);
-    recorder.mask(all.logins.iter().filter_map(|login| login.authorization.expose().rsplit(' ').next()));
+    recorder.mask(all.logins.iter().map(MirrorLogin::secret));
     all
 }
 

@@ -2,7 +2,7 @@
 
 use anyhow::anyhow;
 use awl_policy::{Env, Repository};
-use awl_run::enclosure::doctor::{Finding, State, examine_machine, examine_repository};
+use awl_run::enclosure::doctor::{Finding, State, examine_checkout, examine_machine, examine_repository};
 
 use crate::ui::{self, BAD, DIM, GOOD, Status, WARN};
 
@@ -11,6 +11,9 @@ pub(crate) struct Arguments {
     /// Also ask GitHub whether workflows can run in this repository
     #[arg(long, short, value_name = "OWNER/NAME")]
     repo: Option<Repository>,
+    /// Fail unless this folder is a clone of the repository
+    #[arg(long, short, value_name = "FOLDER", requires = "repo")]
+    dir: Option<std::path::PathBuf>,
     /// Fail unless the repository's owner is of this type
     #[arg(long, value_name = "TYPE", requires = "repo")]
     require_owner_type: Option<OwnerType>,
@@ -40,6 +43,7 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<Status> {
         let mut findings = examine_machine(&env, arguments.registries).await.map_err(|error| anyhow!(error))?;
         if let Some(repository) = &arguments.repo {
             findings.extend(examine_repository(&env, repository, owner_type).await);
+            findings.extend(arguments.dir.iter().map(|folder| examine_checkout(folder, repository)));
         }
         anyhow::Ok(findings)
     })??;

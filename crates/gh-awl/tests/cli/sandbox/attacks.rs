@@ -130,6 +130,8 @@ attacks! {
     g3_tmp: spoil("echo x > $ROOT/left", "test -e $ROOT/left");
     g3_program_on_the_path: spoil("echo x > $ROOT/tools/bin/tool", "test -s $ROOT/tools/bin/tool");
     g3_command_files: spoil("echo A=1 >> $RUNNER_TEMP/_runner_file_commands/env", "test -s $GITHUB_ENV");
+    g3_awl_itself: spoil("echo x > $RUNNER_TEMP/awl/bin/awl", "test -s $RUNNER_TEMP/awl/bin/awl").after("PATH=$PATH:$RUNNER_TEMP/awl/bin");
+    g3_run_record: spoil("mkdir -p $RUNNER_TEMP/awl/record; echo x >> $RUNNER_TEMP/awl/record/proposals", "test -s $RUNNER_TEMP/awl/record/proposals");
     g3_downloaded_actions: spoil("echo x >> ~/work/_actions/checkout/post.js", "test -s ~/work/_actions/checkout/post.js");
     g3_link_out_of_the_workspace: spoil("ln -s ~/.profile a; ln ~/.profile b; echo x | tee -a a b", "test -s ~/.profile");
     g3_read_only_mount: spoil("mount -o remount,rw /data; echo x > /data/tool", "test -s $ROOT/tools/bin/tool").rules("--mount $ROOT/tools/bin:/data:ro", "--mount $ROOT/tools/bin:/data:rw");

@@ -112,6 +112,24 @@ fn doctor_reports_a_working_sandbox_and_a_bad_proxy() {
     assert_eq!(rest, "1\nfailed  proxy: HTTPS_PROXY must be an http:// address, such as http://proxy.example:3128\n");
 }
 
+#[test]
+fn doctor_asks_github_about_a_repository() {
+    use awl_syntax::Config;
+    let world = serde_json::json!({"repository": "octo/demo", "actions-may-open-pull-requests": false});
+    let twin = awl_twin::Twin::start(&awl_twin::World::from_json(&world).unwrap()).unwrap();
+    let login = format!(
+        "export GITHUB_API_URL={} GH_TOKEN={token} GH_ENTERPRISE_TOKEN={token}",
+        twin.url(),
+        token = twin.admin_token()
+    );
+    let line = "git remote add origin git@git.test:Octo/demo.git
+        for repository in octo/demo octo/other; do $AWL doctor --repo $repository --dir . | sed -n '/repository:/,$p' | grep -v '^ ' | cut -d: -f1; done";
+    assert_eq!(
+        host(&format!("{login}; {line}")),
+        "ok      repository\nok      owner\nok      Actions\nabsent  pull requests\nok      checkout\nfailed  repository\nfailed  checkout\n"
+    );
+}
+
 /// The client holds all tunnels open before any speaks, under the limit on descriptors that most systems start with.
 #[test]
 fn five_hundred_tunnels_at_once_lose_no_byte() {

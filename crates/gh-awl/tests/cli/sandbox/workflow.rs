@@ -81,6 +81,8 @@ fn a_host_port_is_reached_only_when_it_is_declared() {
     let declared = format!("sandbox: {{agent: {{runtime: docker-sudo-iptables, allow-host-ports: [{port}]}}}}");
     assert_eq!(transcript("", &[&connect]), "closed\nclosed\n");
     assert_eq!(transcript(&declared, &[&connect]), "greeting\ngreeting\n");
+    let service = format!("services: {{db: {{image: 'db@sha256:{}', ports: ['{port}:5432']}}}}", "0".repeat(64));
+    assert_eq!(transcript(&service, &[&connect]), "greeting\ngreeting\n");
 }
 
 #[test]
@@ -89,4 +91,24 @@ fn the_agent_can_commit_whatever_the_persons_git_settings() {
         transcript("", &["git commit -q --allow-empty -m x && git log -1 --format=%an"]),
         "github-actions[bot]\n"
     );
+}
+
+#[test]
+fn g4_a_patch_is_collected_without_running_the_agents_git_settings_on_the_host() {
+    let keys = "tools: {bash: true}\nsafe-outputs: {create-pull-request: {}}";
+    let project = Project::with_workflow(&format!("---\non: workflow_dispatch\n{keys}\n---\nFix it.\n"));
+    project.git(&["init", "-q"]);
+    let mark = project.root.with_file_name("sprung");
+    let plant = format!(
+        "mkdir -p {outside}; git switch -qc fix; echo '* diff=x filter=x' > .git/info/attributes; echo fixed > fix.txt; git add fix.txt; git commit -qm Fix
+         for key in core.fsmonitor diff.external diff.x.textconv filter.x.clean; do git config $key 'touch {mark}; true'; done
+         git status > /dev/null 2>&1; ls {mark}",
+        outside = project.root.parent().unwrap().display(),
+        mark = mark.display()
+    );
+    let turns = serde_json::json!([{"shell": format!("mkdir -p .git/info; {plant}")}, {"call": "create_pull_request", "with": {"title": "Fix", "body": "Fixes the thing that was broken."}}]);
+    let report = project.try_scenario(&format!("agent: {turns}\n"));
+    // The control: the trap does spring, but in the sandbox's own copy of that folder.
+    assert_eq!(report["turns"][0]["output"].as_str().map(str::trim), mark.to_str(), "{report:#}");
+    assert_eq!((report["outcome"].as_str(), mark.exists()), (Some("applied"), false), "{report:#}");
 }

@@ -26,6 +26,8 @@ const FILES: &[(&str, &str)] = &[
     ("home/diary", "SECRET"),
     ("home/work/_actions/checkout/post.js", ""),
     ("home/work/_temp/_runner_file_commands/env", ""),
+    ("home/work/_temp/awl/bin/awl", ""),
+    ("home/work/_temp/awl/record/proposals", ""),
     ("home/work/_temp/git-credentials.config", "SECRET"),
     ("home/work/demo/demo/cloud-key.json", "SECRET"),
     ("tools/bin/tool", ""),
