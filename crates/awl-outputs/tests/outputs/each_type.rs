@@ -88,6 +88,7 @@ async fn transcript(&(key, settings, event, refused, allowed): &Case) -> String 
     let refusal = bench.refusal(&tool, &fill(refused)).await;
     bench.propose(&tool, &fill(allowed)).await;
     let first = bench.apply().await;
+    assert!(first.starts_with("applied") || first.starts_with("noted"), "{key}: {first}");
     bench.run.context.attempt = 2;
     let second = bench.apply().await;
     assert!(

@@ -20,6 +20,7 @@ pub(super) const ROUTES: &[Route] = &[
     Route::global("GET /meta", |_, _| ok(json!({"verifiable_password_authentication": false}))),
     Route::global("GET /rate_limit", rate_limit),
     Route::global("GET /user", viewer),
+    Route::global("POST /agents/repos/{owner}/{name}/tasks", start_task),
     Route::global("GET /users/{login}", |hub, call| ok(profile(hub, call.param("login")))),
     Route::global("GET /user/teams", |_, call| for_people(call).and_then(|()| ok(json!([])))),
     Route::global("GET /user/starred", |_, _| ok(json!([]))),
@@ -168,4 +169,14 @@ fn installation_token(hub: &mut Hub, call: &Call) -> Outcome<Reply> {
     };
     let grant = Grant::app(&call.by.login, &names.iter().map(String::as_str).collect::<Vec<_>>(), &permissions);
     created(json!({"token": hub.issue_token(grant), "expires_at": call.by.at + SignedDuration::from_hours(1)}))
+}
+
+/// Gives the coding agent a task, which only a person may. Nothing here works on it.
+fn start_task(hub: &mut Hub, call: &Call) -> Outcome<Reply> {
+    if call.viewer.is_installation() || call.viewer.is_anonymous() {
+        return Err(Refusal::new(403, "Resource not accessible by integration"));
+    }
+    call.required("prompt")?;
+    let url = format!("{}/{}/{}/tasks/1", hub.site.url, call.param("owner"), call.param("name"));
+    created(json!({"id": "1", "state": "queued", "html_url": url, "created_at": call.by.at}))
 }

@@ -1,9 +1,9 @@
-//! Reading projects. They are changed over GraphQL.
+//! Reading projects. They are changed over GraphQL, but only REST gives a view its filter.
 
 use serde_json::{Value, json};
 
 use super::Route;
-use super::call::{Call, Reply, ok};
+use super::call::{Call, Reply, created, ok};
 use crate::access::Need;
 use crate::refusal::{Found, Outcome};
 use crate::state::{Content, Hub, Item, Project, merged};
@@ -19,7 +19,26 @@ pub(super) const ROUTES: &[Route] = &[
     Route::global("GET /{owners}/{owner}/projectsV2/{number}/fields/{id}", |hub, call| one(fields(hub, call)?, call)),
     Route::global("GET /{owners}/{owner}/projectsV2/{number}/items", |hub, call| call.page(items(hub, call)?, |it| it)),
     Route::global("GET /{owners}/{owner}/projectsV2/{number}/items/{id}", |hub, call| one(items(hub, call)?, call)),
+    Route::global("POST /{owners}/{owner}/projectsV2/{number}/views", create_view),
 ];
+
+fn create_view(hub: &mut Hub, call: &Call) -> Outcome<Reply> {
+    call.viewer.check_organization("organization-projects", "project", Need::Write)?;
+    let (number, name, layout) = (named(hub, call)?.number, call.required("name")?, call.required("layout")?);
+    let (url, creator) =
+        (format!("{}/orgs/{}/projects/{number}", hub.site.url, call.param("owner")), hub.site.user(&call.by.login));
+    let views = &mut hub.projects.iter_mut().find(|project| project.number == number).found()?.views;
+    views.push(
+        json!({"name": name, "layout": format!("{}_LAYOUT", layout.to_uppercase()), "filter": call.text("filter")}),
+    );
+    let id = views.len();
+    created(json!({
+        "id": id, "number": id, "node_id": format!("PVTV_{number}_{id}"), "name": name, "layout": layout,
+        "project_url": url, "html_url": format!("{url}/views/{id}"), "creator": creator,
+        "created_at": call.by.at, "updated_at": call.by.at,
+        "visible_fields": [], "sort_by": [], "group_by": [], "vertical_group_by": [],
+    }))
+}
 
 fn owned<'a>(hub: &'a Hub, call: &Call) -> Outcome<Vec<&'a Project>> {
     call.viewer.check_organization("organization-projects", "project", Need::Read)?;

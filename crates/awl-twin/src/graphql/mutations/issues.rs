@@ -27,7 +27,8 @@ pub(super) const MUTATIONS: &[Mutation] = &[
     ("removeReaction", |hub, input| react(hub, input, false)),
     ("addLabelsToLabelable", add_labels),
     ("removeLabelsFromLabelable", remove_labels),
-    ("replaceActorsForAssignable", replace_actors),
+    ("replaceActorsForAssignable", |hub, input| assign(hub, input, true)),
+    ("addAssigneesToAssignable", |hub, input| assign(hub, input, false)),
     ("updateIssueIssueType", set_type),
     ("setIssueFieldValue", set_fields),
     ("addSubIssue", add_sub_issue),
@@ -132,15 +133,15 @@ fn remove_labels(hub: &mut Hub, input: &Input) -> Outcome<Nodes> {
     target.shown_as("labelable")
 }
 
-fn replace_actors(hub: &mut Hub, input: &Input) -> Outcome<Nodes> {
+fn assign(hub: &mut Hub, input: &Input, replaces: bool) -> Outcome<Nodes> {
     let target = input.target(hub, "assignableId", &["I", "PR"], Write)?;
-    let named =
-        input.list("actorIds").map(|id| text(id).trim_start_matches("U_")).chain(input.list("actorLogins").map(text));
+    let ids = input.list("actorIds").chain(input.list("assignees").map(|assignee| &assignee["actorId"]));
+    let named = ids.map(|id| text(id).trim_start_matches("U_")).chain(input.list("actorLogins").map(text));
     let logins: Vec<String> = named.map(str::to_owned).collect();
     if input.viewer.is_installation() && logins.iter().any(|login| login.starts_with("copilot")) {
         return Err(Refusal::new(403, "Assigning agents is not supported with GitHub App installation tokens."));
     }
-    target.repo.issue_mut(target.number)?.assignees.clear();
+    target.repo.issue_mut(target.number)?.assignees.retain(|_| !replaces);
     target.repo.assign(target.number, &logins)?;
     target.shown_as("assignable")
 }

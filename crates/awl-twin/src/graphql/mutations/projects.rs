@@ -20,6 +20,7 @@ pub(super) const MUTATIONS: &[Mutation] = &[
     ("addProjectV2ItemById", add_item),
     ("addProjectV2DraftIssue", add_draft),
     ("createProjectV2Field", create_field),
+    ("updateProjectV2Field", update_field),
     ("updateProjectV2ItemFieldValue", set_value),
     ("createProjectV2View", create_view),
     ("createProjectV2StatusUpdate", post_update),
@@ -83,6 +84,18 @@ fn create_field(hub: &mut Hub, input: &Input) -> Outcome<Nodes> {
     };
     project.fields.insert(name.to_owned(), field);
     Ok(vec![("projectV2Field", format!("PVTF_{}_{}", project.number, project.fields.len()))])
+}
+
+fn update_field(hub: &mut Hub, input: &Input) -> Outcome<Nodes> {
+    check_access(input)?;
+    let node = input.required("fieldId")?;
+    let mut fields = hub.projects.iter_mut().flat_map(|project| {
+        let number = project.number;
+        (1..).zip(project.fields.values_mut()).map(move |(at, field)| (format!("PVTF_{number}_{at}"), field))
+    });
+    let Some((_, Field::Options(options))) = fields.find(|(id, _)| id == node) else { return Err(unknown_node(node)) };
+    *options = input.list("singleSelectOptions").map(|option| text(&option["name"]).to_owned()).collect();
+    Ok(vec![("projectV2Field", node.to_owned())])
 }
 
 fn set_value(hub: &mut Hub, input: &Input) -> Outcome<Nodes> {
