@@ -46,6 +46,9 @@ impl Workflow {
         let action =
             if listed.clone().any(|action| action == usual) { Some(usual) } else { listed.next().or(Some(usual)) };
         event.action = event.action.or(action.filter(|action| !action.is_empty()).map(str::to_owned));
+        if event.action.as_deref() == Some("labeled") && event.label.is_none() {
+            event.label = gates.label_command.as_ref().and_then(|command| command.name.first().cloned());
+        }
         if event.name == "issue_comment" && event.comment.is_none() {
             let command = gates.slash_command.as_ref().and_then(|command| command.name.first());
             event.comment = command.and_then(|name| Config::from_json(&json!(format!("/{name}"))).ok());

@@ -15,6 +15,7 @@ mod relay;
 mod report;
 mod runner;
 mod scenario;
+mod servers;
 mod site;
 mod snapshot;
 mod suite;

@@ -36,6 +36,8 @@ pub struct Scenario {
     pub vars: Map<String>,
     /// By step id, outputs that stand in for running the step.
     pub steps: Map<Map<String>>,
+    /// By MCP server and tool, a reply that stands in for starting that server.
+    pub servers: Map<Map<String>>,
     /// The model's turns. Leave it out to use a real model.
     pub agent: Option<Vec<Turn>>,
     /// A diff that is committed in the workspace as the agent starts, as if it had made that commit.

@@ -13,6 +13,7 @@ use serde_json::{Value as Json, json};
 
 use crate::contexts::{Occasion, inputs};
 use crate::runner::{Folders, Runner, copy_tree, refusal};
+use crate::servers::StandIns;
 use crate::site::Site;
 use crate::{
     CancellationToken, Error, Live, Observer, Progress, Report, Scenario, ScenarioFile, Snapshot, Workflow, event,
@@ -101,12 +102,15 @@ impl Trial<'_> {
         let workflow_sha = if self.live.is_some() { &site.local } else { &delivery.sha };
         let github =
             Occasion { workflow, site: &site, folders: &folders, delivery: &delivery, workflow_sha, run_id }.github();
+        let servers = StandIns::start(workflow, self.file).await?;
+        let mut overrides = self.overrides(&folders, model.as_ref());
+        servers.iter().for_each(|servers| overrides.set(wire::POLICY, &servers.policy));
         let runner = Runner {
             lock: &workflow.tree,
             site: &site,
             folders: &folders,
             contexts: json!({"github": github, "inputs": inputs, "vars": self.variables().await, "secrets": self.secrets(&site)}),
-            overrides: self.overrides(&folders, model.as_ref()),
+            overrides,
             person: self.person(),
             network: &workflow.lock.policy.network,
             scenario,

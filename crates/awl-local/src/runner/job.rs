@@ -133,7 +133,7 @@ impl<'a> JobRun<'a> {
     }
 
     async fn run_stage(&mut self, stage: Stage, own: Env) -> Result<(), Error> {
-        let mut env: Env = self.runner.person.iter().chain(self.runner.overrides.iter()).chain(own.iter()).collect();
+        let mut env: Env = self.runner.person.iter().chain(own.iter()).chain(self.runner.overrides.iter()).collect();
         let path: Vec<_> = self.path.iter().map(String::as_str).chain(env.get("PATH")).collect();
         env.set("PATH", path.join(":"));
         if let Some(patch) = self.runner.scenario.patch.as_ref().filter(|_| stage == Stage::Agent) {

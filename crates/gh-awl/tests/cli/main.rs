@@ -9,6 +9,7 @@ mod fleet;
 pub mod harness;
 mod insight;
 mod local;
+mod manual;
 mod outputs;
 mod sandbox;
 mod tools;

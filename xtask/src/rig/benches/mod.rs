@@ -5,6 +5,7 @@
 
 mod compile;
 mod egress;
+mod local_runs;
 mod logs;
 mod model_proxy;
 mod sandbox;

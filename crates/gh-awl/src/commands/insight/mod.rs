@@ -9,6 +9,7 @@ mod show;
 pub(crate) mod source;
 mod tighten;
 
+pub(crate) use self::source::record_folder;
 use crate::ui::Status;
 
 #[derive(clap::Subcommand)]

@@ -196,7 +196,6 @@ pub(super) fn with_stdin(mut names: Vec<String>, stdin: bool) -> Result<Vec<Stri
 }
 
 /// The folder of a run's record, which is downloaded first unless `run` names a folder.
-#[expect(dead_code, reason = "for `awl try --replay`")]
 pub(crate) fn record_folder(run: &str) -> Result<PathBuf> {
     let evidence = Source::default().run(run)?;
     let folder = evidence.folder().map(Path::to_owned);

@@ -15,6 +15,7 @@ use awl_text::Redactor;
 use awl_twin::Event;
 
 use super::{Pinning, show};
+use crate::commands::insight::record_folder;
 use crate::ui::{self, Status, Usage};
 
 #[derive(clap::Args)]
@@ -107,7 +108,7 @@ pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<Status> {
 async fn attempt(arguments: &Arguments, kept: &mut Option<Report>) -> anyhow::Result<Status> {
     let mut settings = Settings { engine: arguments.engine.clone(), cancel: ui::on_interrupt(), ..Settings::default() };
     let replayed = match &arguments.replay {
-        Some(run) => Some(Record::open(Path::new(run))?),
+        Some(run) => Some(Record::open(&tokio::task::block_in_place(|| record_folder(run))?)?),
         None => None,
     };
     let mut file = arguments
@@ -140,7 +141,11 @@ async fn attempt(arguments: &Arguments, kept: &mut Option<Report>) -> anyhow::Re
         file.scenario = past.scenario(&base, &Redactor::default())?;
     }
     if is_real || arguments.event != EventFlags::default() {
-        file.scenario.event = Some(arguments.event.event(&workflow).into());
+        let event = arguments.event.event(&workflow);
+        if event.label.is_none() && matches!(event.action.as_deref(), Some("labeled" | "unlabeled")) {
+            return Err(Usage("this workflow runs when a label changes; name the label with --label".into()).into());
+        }
+        file.scenario.event = Some(event.into());
     }
     for name in &arguments.secret {
         let value =

@@ -104,3 +104,13 @@ fn a_command_goes_through_the_central_router() {
     assert_eq!(run("stranger", "/ask why")["outcome"], "skipped");
     assert_eq!(run("maintainer", "Thanks")["outcome"], "skipped");
 }
+
+#[test]
+fn a_remote_server_has_a_stand_in_that_keeps_its_list() {
+    let project =
+        Project::with_workflow(&workflow("mcp-servers: {docs: {url: 'https://docs.test/mcp', allowed: [search]}}"));
+    let report = project
+        .try_scenario("servers: {docs: {search: Found it., erase: Gone.}}\nagent: [{call: search}, {call: erase}]");
+    assert_eq!(report["turns"][0]["output"], "Found it.", "{report:#}");
+    assert_eq!(report["turns"][1]["ok"], false);
+}
