@@ -30,8 +30,7 @@ pub struct Budget {
     /// The most calls to the model, over all retries and sub-agents. The default is 500.
     #[config(alias = "max-runs")]
     pub max_turns: Option<Setting<u64>>,
-    /// How many turns in a row may miss the provider's prompt cache. The default is 5, and no limit on an endpoint of
-    /// your own.
+    /// How many turns in a row may miss the provider's prompt cache. The default is 5, counted after a first hit.
     pub max_turn_cache_misses: Option<Setting<u64>>,
     /// The most tool calls that the agent may make.
     pub max_tool_calls: Option<Setting<u64>>,

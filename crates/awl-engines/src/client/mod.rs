@@ -116,8 +116,22 @@ impl Error {
 
     /// Whether the request was too long for the model's context.
     pub fn is_overflow(&self) -> bool {
-        let (Self::Status { message, .. } | Self::Broken(message)) = self else { return false };
-        let signs = ["context", "too long", "too many tokens", "token count", "too large", "is larger than"];
+        let (Self::Status { status: StatusCode::BAD_REQUEST | StatusCode::PAYLOAD_TOO_LARGE, message, .. }
+        | Self::Broken(message)) = self
+        else {
+            return false;
+        };
+        let signs = [
+            "context length",
+            "context window",
+            "context size",
+            "context limit",
+            "too long",
+            "too many tokens",
+            "token count",
+            "too large",
+            "is larger than",
+        ];
         signs.iter().any(|sign| message.to_ascii_lowercase().contains(sign))
     }
 }

@@ -85,3 +85,22 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn an_overflow_is_told_from_other_errors() {
+    let error = |status, message: &str| Error::Status {
+        status: StatusCode::from_u16(status).unwrap(),
+        message: message.into(),
+        retry_after: None,
+    };
+    for message in [
+        "prompt is too long: 210000 tokens > 200000 maximum",
+        "This model's maximum context length is 128000 tokens.",
+        "Your input exceeds the context window of this model.",
+        "The input token count (1200000) exceeds the maximum number of tokens allowed",
+        "the request exceeds the available context size",
+    ] {
+        assert!(error(400, message).is_overflow(), "{message}");
+    }
+    assert!(!error(500, "context deadline exceeded").is_overflow() && !error(504, "it took too long").is_overflow());
+}

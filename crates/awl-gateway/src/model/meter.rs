@@ -21,6 +21,8 @@ pub struct Limits {
     pub turns: Option<u64>,
     /// Turns in a row that read nothing from the prompt cache.
     pub cache_misses: Option<u64>,
+    /// Counts misses from the start. Otherwise they count after a first hit, since the provider may have no cache.
+    pub cache_expected: bool,
     /// Only warned of here: whoever runs the agent ends it.
     pub time: Option<Duration>,
 }
@@ -105,7 +107,8 @@ impl Meter {
             let credits = credits.filter(|cap| spent >= *cap).map(CutOff::Credits);
             credits.or(turns.filter(|most| taken >= *most).map(CutOff::Turns))
         };
-        let missed = cache_misses.filter(|most| state.cache_misses >= *most).map(CutOff::CacheMisses);
+        let has_cache = self.limits.cache_expected || state.spend.usage.cache_read > 0;
+        let missed = cache_misses.filter(|most| has_cache && state.cache_misses >= *most).map(CutOff::CacheMisses);
         if let Some(cut_off) = state.spend.cut_off.or(reached(state.spend.credits, state.spend.turns)).or(missed) {
             return Some(Err(cut_off));
         }
@@ -203,7 +206,7 @@ mod tests {
     #[tokio::test]
     async fn only_cache_misses_in_a_row_stop_the_run() {
         let meter = Meter::new(Limits { cache_misses: Some(2), ..Limits::default() });
-        for (cache_read, continues) in [(0, true), (9, true), (0, false), (0, true), (0, true)] {
+        for (cache_read, continues) in [(0, true), (0, true), (0, true), (9, true), (0, false), (0, true), (0, true)] {
             let usage = Usage { input: 5000, cache_read, ..Usage::default() };
             meter.admit(0.0).await.unwrap().charge(usage, 0.0, continues);
         }

@@ -3,7 +3,7 @@
 //! Each job puts what it spent in the name of its record's artifact. So two lists answer the question, the
 //! workflow's runs and the repository's artifacts, and nothing is downloaded.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::pin::pin;
 
 use awl_github::{Client, route};
@@ -18,14 +18,17 @@ use crate::{Error, Job};
 
 const WINDOW: SignedDuration = SignedDuration::from_hours(24);
 
-/// GitHub gives no more of a filtered list of runs.
-const RUN_LIMIT: usize = 1000;
+/// GitHub gives no more of one filtered list of runs, so a longer history is read in several spans of time.
+const LIST_LIMIT: usize = 1000;
+const SPANS: usize = 3;
 
-/// Twenty-five pages.
-const ARTIFACT_LIMIT: usize = 2500;
+const PAGE: usize = 100;
 
-/// Up to this many runs, asking for each one's artifacts is sure to be cheaper than paging through a busy repository's.
+/// Up to this many runs, asking for each one's artifacts is sure to be cheap.
 const FEW_RUNS: usize = 3;
+
+/// The most requests for artifacts, by either way.
+const REQUEST_LIMIT: usize = 100;
 
 /// How many runs that left no account are looked at more closely.
 const INQUIRIES: usize = 5;
@@ -50,6 +53,7 @@ fn credits_in(artifact: &str) -> Option<f64> {
 struct Run {
     id: u64,
     conclusion: Option<String>,
+    created_at: Option<Timestamp>,
 }
 
 #[derive(Deserialize)]
@@ -103,18 +107,7 @@ pub async fn check(job: &Job, by_command: bool) -> Option<String> {
 
 async fn total(job: &Job, unaccounted: f64) -> Result<Total, Error> {
     let (github, repo, since) = (job.github(), &job.context.repository, job.started - WINDOW);
-    let file = format!("{}.lock.yml", job.policy.workflow.id);
-    let listing = github.get(route!("/repos/{repo}/actions/workflows/{file}/runs", repo, file));
-    let listing =
-        listing.query("created", format!(">={}", since.strftime("%FT%TZ"))).query("exclude_pull_requests", "true");
-    let mut runs: Vec<Run> = match listing.under("workflow_runs").items().take(RUN_LIMIT).try_collect().await {
-        // GitHub does not know a workflow until it has run.
-        Err(error) if error.is_not_found() => Vec::new(),
-        runs => runs?,
-    };
-    if runs.len() == RUN_LIMIT {
-        return Err(format!("it has run {RUN_LIMIT} times or more").into());
-    }
+    let mut runs = runs(&github, repo, &format!("{}.lock.yml", job.policy.workflow.id), since).await?;
     // Earlier attempts of this run count too.
     let is_first_attempt = |run: &Run| run.id == job.context.run_id && job.context.attempt == 1;
     runs.retain(|run| run.conclusion.as_deref() != Some("skipped") && !is_first_attempt(run));
@@ -125,7 +118,9 @@ async fn total(job: &Job, unaccounted: f64) -> Result<Total, Error> {
         let names = artifacts.get(&run.id).map_or(&[][..], Vec::as_slice);
         let accounts: Vec<_> = names.iter().filter_map(|name| credits_in(name)).collect();
         total.credits += accounts.iter().sum::<f64>();
-        let is_open = run.conclusion.is_some() && accounts.is_empty() && !names.is_empty();
+        let is_open = run.conclusion.is_some()
+            && accounts.is_empty()
+            && names.iter().any(|name| name.starts_with(wire::ARTIFACT_PREFIX));
         if is_open && (inquiries.next().is_none() || agent_started(&github, repo, run.id).await?) {
             (total.credits, total.estimated) = (total.credits + unaccounted, total.estimated + unaccounted);
         }
@@ -133,7 +128,26 @@ async fn total(job: &Job, unaccounted: f64) -> Result<Total, Error> {
     Ok(total)
 }
 
-/// The names of awl's artifacts, by run.
+async fn runs(github: &Client, repo: &Repository, file: &str, since: Timestamp) -> Result<Vec<Run>, Error> {
+    let time = |time: Timestamp| time.strftime("%FT%TZ").to_string();
+    let (mut runs, mut span) = (BTreeMap::new(), format!(">={}", time(since)));
+    for _ in 0..SPANS {
+        let listing = github.get(route!("/repos/{repo}/actions/workflows/{file}/runs", repo, file));
+        let listing = listing.query("created", &span).query("exclude_pull_requests", "true").under("workflow_runs");
+        let found: Vec<Run> = match listing.items().take(LIST_LIMIT).try_collect().await {
+            // GitHub does not know a workflow until it has run.
+            Err(error) if error.is_not_found() => Vec::new(),
+            found => found?,
+        };
+        let oldest = found.get(LIST_LIMIT - 1).map(|run| run.created_at.unwrap_or(since));
+        runs.extend(found.into_iter().map(|run| (run.id, run)));
+        let Some(oldest) = oldest else { return Ok(runs.into_values().collect()) };
+        span = format!("{}..{}", time(since), time(oldest));
+    }
+    Err(format!("it has run about {} times or more", SPANS * LIST_LIMIT).into())
+}
+
+/// The names of the artifacts of each run. The repository's own list is the shorter way, unless other workflows fill it.
 async fn artifacts(
     github: &Client,
     repo: &Repository,
@@ -141,32 +155,24 @@ async fn artifacts(
     since: Timestamp,
 ) -> Result<HashMap<u64, Vec<String>>, Error> {
     let mut names = HashMap::<_, Vec<_>>::new();
-    let mut keep = |run: u64, name: String| {
-        names.entry(run).or_default().extend(name.starts_with(wire::ARTIFACT_PREFIX).then_some(name))
-    };
-    if runs.len() <= FEW_RUNS {
-        for run in runs {
-            let listing = github.get(route!("/repos/{repo}/actions/runs/{run}/artifacts", repo, run.id));
-            listing
-                .under("artifacts")
-                .all::<Artifact>()
-                .await?
-                .into_iter()
-                .for_each(|artifact| keep(run.id, artifact.name));
-        }
-        return Ok(names);
-    }
-    let mut newest_first =
-        pin!(github.get(route!("/repos/{repo}/actions/artifacts", repo)).under("artifacts").items::<Artifact>());
-    for _ in 0..ARTIFACT_LIMIT {
-        match newest_first.try_next().await? {
-            Some(artifact) if artifact.created_at.is_none_or(|created| created >= since) => {
-                artifact.workflow_run.into_iter().for_each(|run| keep(run.id, artifact.name.clone()));
-            }
-            _ => return Ok(names),
+    if runs.len() > FEW_RUNS {
+        let listing = github.get(route!("/repos/{repo}/actions/artifacts", repo)).under("artifacts");
+        let mut newest_first = pin!(listing.items::<Artifact>());
+        for _ in 0..runs.len().min(REQUEST_LIMIT) * PAGE {
+            let next =
+                newest_first.try_next().await?.filter(|artifact| artifact.created_at.is_none_or(|at| at >= since));
+            let Some(Artifact { name, workflow_run, .. }) = next else { return Ok(names) };
+            names.entry(workflow_run.map_or(0, |run| run.id)).or_default().push(name);
         }
     }
-    Err(format!("the repository has made more than {ARTIFACT_LIMIT} artifacts in a day").into())
+    if runs.len() > REQUEST_LIMIT {
+        return Err(format!("the repository has made more than {} artifacts in a day", REQUEST_LIMIT * PAGE).into());
+    }
+    for run in runs {
+        let listing = github.get(route!("/repos/{repo}/actions/runs/{run}/artifacts", repo, run.id)).under("artifacts");
+        names.insert(run.id, listing.all::<Artifact>().await?.into_iter().map(|artifact| artifact.name).collect());
+    }
+    Ok(names)
 }
 
 /// A run that was cancelled while it waited for a runner has spent nothing.

@@ -55,11 +55,12 @@ impl Model {
     /// The agent's model. `shared` says that detection follows and spends from the same cap.
     pub fn for_agent(job: &Job, hosted: Hosted, warn: bool, shared: bool) -> Result<Self, Error> {
         let (config, budget) = (overridden(job, &job.policy.engine), &job.policy.budget);
-        let has_cache = config.url.is_none() && job.env.get(wire::MODEL_URL).is_none();
+        let usual_misses = job.env.get(wire::MODEL_URL).is_none().then_some(CACHE_MISSES);
         let limits = Limits {
             credits: budget.agent_credits(shared),
             turns: Some(budget.turns()),
-            cache_misses: budget.max_turn_cache_misses.as_deref().copied().or(has_cache.then_some(CACHE_MISSES)),
+            cache_misses: budget.max_turn_cache_misses.as_deref().copied().or(usual_misses),
+            cache_expected: budget.max_turn_cache_misses.is_some(),
             time: Some(budget.timeout()),
         };
         let name = config.model.clone().unwrap_or_else(|| "agent".into());

@@ -64,3 +64,14 @@ async fn a_records_name_never_understates_its_spend() {
     let spent = crate::model::credits_spent(&events);
     assert!(spent > 0.0 && (spent..spent + 0.01).contains(&figure), "{spent} {figure}");
 }
+
+#[tokio::test]
+async fn other_workflows_artifacts_do_not_hide_this_ones() {
+    let mut runner = Runner::new([]);
+    for _ in 0..4 {
+        add_run(&runner, json!({}), &["agent-1-25aic"]);
+    }
+    let others: Vec<_> = (0..450).map(|index| index.to_string()).collect();
+    add_run(&runner, json!({"workflow": "ci.yml"}), &others.iter().map(String::as_str).collect::<Vec<_>>());
+    assert!(refusal(&mut runner, json!(100)).await.unwrap().contains("has spent 100 AI credits"));
+}
