@@ -148,16 +148,22 @@ impl Ready {
             result = self.attempts(job, &session) => result.map_or_else(|failure| Ending::Failed(failure.0), |()| Ending::Finished),
         };
         let left_running = end_processes(enclosure).await.err();
-        let cut_off = self.model.proxy().close().await.cut_off.map(|cut_off| cut_off.to_string());
+        let cut_off = self.model.proxy().spend().cut_off.map(|cut_off| cut_off.to_string());
         let needs_list = self.engine.is_program() && config.mcp.is_on() && !self.door.listed.load(Ordering::Relaxed);
-        match (left_running.or(transcript.lost()), cut_off.or(transcript.stop()), ending) {
+        let ending = match (left_running.or(transcript.lost()), cut_off.or(transcript.stop()), ending) {
             (Some(fault), ..) => Ending::Failed(fault),
             (_, Some(limit), _) => Ending::Stopped(limit),
             (.., Ending::Finished) if needs_list => {
                 Ending::Failed(format!("{} ran without the gateway's tools", config.id()))
             }
             (.., ending) => ending,
+        };
+        // Evals spend from the agent's cap, but reaching it does not undo a finished run.
+        if ending == Ending::Finished {
+            job.cancel.run_until_cancelled(crate::experiments::evaluate(job, &self.model)).await;
         }
+        self.model.proxy().close().await;
+        ending
     }
 
     /// An engine that has called a tool is not started again: it would not know what it had already done. `builtin`

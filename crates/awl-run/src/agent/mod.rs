@@ -32,6 +32,10 @@ async fn work(job: &Job, mut plan: Plan, enclosure: &Enclosure) -> Result<Conclu
     let desk = safe_outputs::desk(job, enclosure.clone())?;
     let tools = tools::start(job, &mut plan, desk.clone(), &prompt).await?;
     plan.build();
+    if safe_outputs::take_requests(job, &desk).await? {
+        safe_outputs::hand_over(job, &desk, None)?;
+        return Ok(Conclusion::proceed("a step has said that there is nothing to do"));
+    }
 
     let prompt = if tools.notes.is_empty() { prompt } else { format!("{prompt}\n\n{}", tools.notes) };
     std::fs::write(job.recorder.folder().join(wire::PROMPT_FILE), &*job.recorder.redactor().redact(&prompt))?;

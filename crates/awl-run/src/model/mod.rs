@@ -120,6 +120,12 @@ impl Model {
         Ok(self.client(&self.name, None).await?.ask(question).await?)
     }
 
+    /// Asks a side question of the model `name`, or else of a small one.
+    pub async fn ask_as(&self, name: Option<&str>, question: Question<'_>) -> Result<Value, Error> {
+        let name = name.or(self.config.url.is_none().then_some("evals")).map(|name| spelled(&self.config, name));
+        Ok(self.client(name.as_ref().unwrap_or(&self.name), None).await?.ask(question).await?)
+    }
+
     /// How many tokens the model's context holds.
     pub async fn window(&self) -> Result<u64, Error> {
         Ok(self.client(&self.name, None).await?.window())
