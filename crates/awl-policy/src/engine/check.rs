@@ -1,12 +1,15 @@
 //! Reports each engine setting that is refused or has no effect.
 
-use awl_syntax::{Diagnostics, Node, Span};
+use awl_syntax::{Config, Diagnostics, Node, Span};
 
 use super::complete::holds_secret;
+use super::definition::Strategy;
 use super::{EngineConfig, Issuing, PROFILES, Profile, Provider};
 use crate::tools::{ShellAccess, Tools};
 
 const NO_SCRIPTS: &str = "awl starts the engine itself; name a program of your own in `engine.command`";
+
+const NO_OAUTH: &str = "use a fixed key in `engine.key`, or OIDC through `engine.auth`";
 
 const REFUSED: &[(&str, &str)] = &[
     ("copilot-sdk", "awl runs Copilot's command line, not its SDK"),
@@ -15,6 +18,10 @@ const REFUSED: &[(&str, &str)] = &[
     ("dynamic-workflows", "Copilot's dynamic workflows are not supported"),
     ("extensions", "install the extension in a step, and load it with `engine.args`"),
     ("provider.request", "give the endpoint's whole address, with its query, in `engine.url`"),
+    ("provider.auth.token-url", NO_OAUTH),
+    ("provider.auth.client-id", NO_OAUTH),
+    ("provider.auth.client-secret", NO_OAUTH),
+    ("provider.auth.token-field", NO_OAUTH),
     ("behaviors.harness-script", NO_SCRIPTS),
     ("behaviors.mcp.config-adapter", "write the engine's own file in `behaviors.config-file`, with `{mcp-url}`"),
 ];
@@ -44,6 +51,11 @@ pub(super) fn written(engine: &Node, diagnostics: &mut Diagnostics) {
         if let Some(span) = find(key) {
             diagnostics.error("unsupported", span, format!("`engine.{key}` is not supported")).help(*remedy);
         }
+    }
+    if let Some(strategy) = engine.find("provider.auth.strategy")
+        && Strategy::try_from_node(strategy).ok() == Some(Strategy::OauthClientCredentials)
+    {
+        diagnostics.error("unsupported", strategy.span, "`oauth-client-credentials` is not supported").help(NO_OAUTH);
     }
     for (key, reason) in NO_EFFECT {
         if let Some(span) = find(key) {

@@ -78,12 +78,21 @@ pub struct ProviderKey {
     pub strategy: Option<Strategy>,
     /// The header that carries it.
     pub header_name: Option<String>,
+    #[config(hidden)]
+    pub token_url: Option<Node>,
+    #[config(hidden)]
+    pub client_id: Option<Node>,
+    #[config(hidden)]
+    pub client_secret: Option<Node>,
+    #[config(hidden)]
+    pub token_field: Option<Node>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Config)]
 pub enum Strategy {
     ApiKey,
     Bearer,
+    OauthClientCredentials,
 }
 
 /// How to install, configure and start an engine.

@@ -75,6 +75,7 @@ fn no_setting_is_ignored() {
         (json!({"id": "builtin", "args": ["-v"]}), "unsupported"),
         (json!({"id": "claude", "max-continuations": 3}), "unsupported"),
         (json!({"harness": "mine.js"}), "unsupported"),
+        (json!({"provider": {"auth": {"strategy": "oauth-client-credentials"}}}), "unsupported"),
         (json!({"token-weights": {}}), "no-effect"),
         (json!({"id": "gemini", "model": "copilot/x"}), "engine-provider"),
         (json!({"args": ["${{ secrets.KEY }}"]}), "engine-secret"),
