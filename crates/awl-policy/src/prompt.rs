@@ -2,14 +2,14 @@
 
 use awl_syntax::config::Json;
 use awl_syntax::template::{Origin, Root, Template};
-use awl_syntax::{Config, Map, Node};
+use awl_syntax::{Config, Map, Node, Reader, Value};
 
 #[derive(Clone, Debug, Config)]
 pub struct Prompt {
     /// The files whose bodies make the prompt: the imports, then the workflow.
     pub files: Vec<PromptFile>,
     /// As JSON, each value that the prompt uses and only Actions knows.
-    pub values: Map<String>,
+    pub values: Map<Passed>,
     /// Files that are not read from the repository at run time.
     pub embedded: Map<String>,
     /// Reads no other file from the repository, which may be a caller's.
@@ -27,6 +27,41 @@ pub struct PromptFile {
     pub with: Map<Node>,
 }
 
+/// In the compiler an expression, and in a run its value. That is empty if activation cannot know it, as with the
+/// output of a later step; the compiler has warned of that.
+#[derive(Clone, Debug, Default)]
+pub struct Passed(String);
+
+impl std::ops::Deref for Passed {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Config for Passed {
+    fn accepts(node: &Node) -> bool {
+        node.text().is_some() || matches!(node.value, Value::Variable(_))
+    }
+
+    fn expected() -> String {
+        String::expected()
+    }
+
+    fn read(node: &Node, _: &mut Reader<'_>) -> Option<Self> {
+        Some(Self(node.text().unwrap_or_default().to_owned()))
+    }
+
+    fn write(&self) -> Node {
+        self.0.write()
+    }
+
+    fn schema() -> Json {
+        String::schema()
+    }
+}
+
 impl Prompt {
     pub fn roots(&self) -> Vec<Root<'_>> {
         let inputs = |file: &PromptFile| {
@@ -42,7 +77,7 @@ impl Prompt {
     pub fn carry(&mut self, template: &Template) {
         for reference in template.references().iter().filter(|reference| reference.origin == Origin::Carried) {
             // As JSON, a boolean input stays one.
-            self.values.insert(reference.path.to_string(), format!("${{{{ toJSON({}) }}}}", reference.path));
+            self.values.insert(reference.path.to_string(), Passed(format!("${{{{ toJSON({}) }}}}", reference.path)));
         }
         self.values.sort_unstable_keys();
     }

@@ -63,6 +63,12 @@ impl<'a> Trigger<'a> {
         if let Some(Subject { kind, number }) = self.subject.filter(|_| job.context.relay().is_some()) {
             self.event.to_mut()[member(kind)]["number"] = number.into();
         }
+        let by_hand = self.event["inputs"]["item_number"].as_str().and_then(|number| number.parse::<u64>().ok());
+        if let (Some(number), Some(command), None) = (by_hand, &job.policy.start.gates.label_command, self.subject) {
+            for place in command.places() {
+                self.event.to_mut()[member(place.subject())]["number"] = number.into();
+            }
+        }
         let (inputs, repo) = (&self.event["inputs"], &job.context.repository);
         let tag = inputs["release_url"].as_str().and_then(|url| url.split_once(&format!("/{repo}/releases/tag/")));
         let release = match (tag, inputs["release_id"].as_str().filter(|id| !id.is_empty())) {

@@ -81,3 +81,33 @@ fn an_allowed_link_survives_every_pass() {
         project.try_scenario(&format!("event: issues{WORLD}agent: [{{call: add_comment, with: {{body: '{body}'}}}}]"));
     assert!(report["writes"][0]["body"]["body"].as_str().is_some_and(|text| text.starts_with(body)), "{report:#}");
 }
+
+#[test]
+fn a_locked_issue_is_unlocked_before_the_run_comments() {
+    let report = tried(&workflow("{issues: {types: [opened], lock-for-agent: true}}", "Go."), "{name: issues}");
+    let writes: Vec<_> = report["writes"].as_array().unwrap().iter().map(|write| write["method"].clone()).collect();
+    assert_eq!((&report["outcome"], writes), (&"applied".into(), vec!["PUT".into(), "DELETE".into(), "POST".into()]));
+}
+
+#[test]
+fn the_output_of_a_later_step_is_empty() {
+    let project = workflow("issues", "Found [${{ steps.later.outputs.name }}].");
+    assert!(project.awl(&["compile", "--offline"]).success().stderr.contains("no earlier step with the id `later`"));
+    assert_eq!(task(&tried(&project, "issues")), "Found [].");
+}
+
+#[test]
+fn a_label_command_can_be_run_by_hand() {
+    let project = workflow("{label_command: bug}", "On #${{ github.event.issue.number }}.");
+    assert_eq!(task(&tried(&project, "{name: workflow_dispatch, inputs: {item_number: '1'}}")), "On #1.");
+}
+
+/// With the tools' schemas, which are limited where they are made, it is under half of gh-aw's 15.8 KB.
+#[test]
+fn the_preamble_is_short() {
+    let project =
+        Project::with_workflow("---\non: issues\nengine: builtin\nsafe-outputs:\n  create-issue:\n---\nGo.\n");
+    let report = project.try_scenario(&format!("event: issues{WORLD}agent: []"));
+    let prompt = report["prompt"].as_str().unwrap();
+    assert!(prompt.len() < 1500 && prompt.contains("create_issue") && prompt.contains("`noop`"), "{prompt}");
+}
