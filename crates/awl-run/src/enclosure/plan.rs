@@ -102,7 +102,7 @@ impl Plan {
 
     /// The author's steps are trusted with their job's folders, but not with the rest of a person's machine.
     pub fn for_step(step: Step<'_>) -> Result<Self, Error> {
-        let site = Site { is_runner: false, ..Site::new(step.env, step.workspace) };
+        let site = Site { is_runner: false, trial: Some(step.shared.into()), ..Site::new(step.env, step.workspace) };
         let mut plan =
             Self::new(&site, step.env.clone(), step.network, &SandboxConfig::default(), IN_WORKFLOW, &step.recorder)?;
         plan.layout.spec.mounts.extend(site.temp.iter().map(|temp| Mount::writable(temp, temp)));
@@ -151,7 +151,7 @@ impl Plan {
         if confined {
             variables::through_gateway(&mut env);
             if network.expand_allowed().ecosystems.contains("rust") {
-                registries::placeholder_tokens(site).for_each(|(name, token)| env.set(name, token));
+                registries::placeholder_tokens(&site.for_clients()).for_each(|(name, token)| env.set(name, token));
             }
         }
         let system = Spec::system();

@@ -36,12 +36,19 @@ pub(super) fn egress(
         let names = [Host::Name("localhost".into()), Host::Address(Ipv4Addr::LOCALHOST.into())];
         rules.hosts.allowed.extend(names.map(|host| HostPattern::exactly(host, port)));
     }
+    if site.is_runner && allowed.ecosystems.contains("github") {
+        // On an Enterprise server, that is where GitHub is.
+        let servers = ["GITHUB_SERVER_URL", "GITHUB_API_URL"]
+            .into_iter()
+            .filter_map(|name| url::Url::parse(site.env.get(name)?).ok());
+        rules.hosts.allowed.extend(servers.filter_map(|url| url.origin().ascii_serialization().parse().ok()));
+    }
     let arguments = sandbox.settings().map(Settings::firewall_arguments).transpose()?;
     for firewall in network.firewall.iter().chain(&arguments) {
         rules.inspect |= firewall.ssl_bump;
         rules.urls.extend(firewall.allow_urls.iter().cloned());
     }
-    let (site, warner) = (site.clone(), recorder.clone());
+    let (site, warner) = (site.for_clients(), recorder.clone());
     let with_registries = move || {
         let found = registries::discover(&site, &allowed.ecosystems, &rules.upstream, &warner);
         rules.hosts.allowed.extend(found.hosts);
@@ -71,7 +78,7 @@ pub(super) fn mounts(site: &Site, sandbox: &SandboxConfig, recorder: &Recorder) 
     let mut mounts =
         vec![if is_narrowed { Mount::read_only(workspace, workspace) } else { Mount::writable(workspace, workspace) }];
     for rule in sandbox.settings().into_iter().flat_map(|settings| &settings.mounts) {
-        let (source, target) = (stays_put(site, site.expand(&rule.source)?)?, site.expand(&rule.target)?);
+        let (source, target) = (source_of(site, &site.expand(&rule.source)?)?, site.expand(&rule.target)?);
         if source.metadata().is_ok_and(|found| !found.is_dir() && !found.is_file()) {
             return Err(format!(
                 "cannot mount {}: a socket or a device would be a way out of the sandbox",
@@ -79,15 +86,15 @@ pub(super) fn mounts(site: &Site, sandbox: &SandboxConfig, recorder: &Recorder) 
             )
             .into());
         }
-        mounts.push(if rule.writable { Mount::writable(source, target) } else { Mount::read_only(source, target) });
+        mounts.push(if rule.writable { writable(site, source, target) } else { Mount::read_only(source, target) });
     }
     for rules in rules {
         for path in matches(site, &rules.allow_write)? {
-            let path = stays_put(site, path)?;
-            if !path.exists() {
-                std::fs::create_dir_all(&path).map_err(|error| format!("cannot make {}: {error}", path.display()))?;
+            let source = source_of(site, &path)?;
+            if !source.exists() && may_change(site, &source) {
+                std::fs::create_dir_all(&source).map_err(|error| format!("cannot make {}: {error}", path.display()))?;
             }
-            mounts.push(Mount::writable(&path, &path));
+            mounts.push(writable(site, source, path));
         }
         for path in matches(site, &rules.deny_write)? {
             if path.starts_with(workspace) && !path.exists() {
@@ -104,8 +111,24 @@ pub(super) fn mounts(site: &Site, sandbox: &SandboxConfig, recorder: &Recorder) 
     Ok(mounts)
 }
 
+/// `awl try` changes nothing of a person's: only the job's own folders, which are copies.
+fn may_change(site: &Site, path: &Path) -> bool {
+    let mut own = [Some(&site.workspace), site.temp.as_ref(), site.trial.as_ref()].into_iter().flatten();
+    site.trial.is_none() || own.any(|folder| path.starts_with(folder)) && path.iter().all(|part| part != "..")
+}
+
+fn writable(site: &Site, source: PathBuf, target: PathBuf) -> Mount {
+    match source.metadata() {
+        _ if may_change(site, &source) => Mount::writable(source, target),
+        Ok(found) if found.is_dir() => Mount::copy_on_write(source, target),
+        Ok(_) => Mount::read_only(source, target),
+        Err(_) => Mount::scratch(target),
+    }
+}
+
 /// The checkout may come from a pull request, so a link in it must not choose what is shown of the host.
-fn stays_put(site: &Site, path: PathBuf) -> Result<PathBuf, Error> {
+fn source_of(site: &Site, path: &Path) -> Result<PathBuf, Error> {
+    let path = site.on_host(path);
     let existing = path.ancestors().find(|part| part.symlink_metadata().is_ok()).unwrap_or(&path);
     if path.starts_with(&site.workspace) && !existing.canonicalize().is_ok_and(|real| real.starts_with(&site.workspace))
     {

@@ -13,6 +13,8 @@ pub(super) struct Site {
     pub temp: Option<PathBuf>,
     /// A runner exists to run this job. Any other machine is a person's, and shows far less.
     pub is_runner: bool,
+    /// The folder that stands for `/tmp/gh-aw`, which only `awl try` has.
+    pub trial: Option<PathBuf>,
 }
 
 impl Site {
@@ -22,6 +24,7 @@ impl Site {
         let temp = folder("RUNNER_TEMP");
         Self {
             is_runner: env.get("GITHUB_ACTIONS") == Some("true") && temp.is_some() && env.get(wire::SHARED).is_none(),
+            trial: env.get(wire::SHARED).map(|folder| real(Path::new(folder))),
             env: env.clone(),
             workspace: real(workspace),
             home: folder("HOME"),
@@ -36,6 +39,18 @@ impl Site {
     /// The path in a variable, or else the one at `default` in the home folder.
     pub(super) fn configured(&self, variable: &str, default: &str) -> Option<PathBuf> {
         self.env.get(variable).map(PathBuf::from).filter(|path| path.is_absolute()).or_else(|| self.in_home(default))
+    }
+
+    /// Where a path of the runner's is on this machine.
+    pub(super) fn on_host(&self, path: &Path) -> PathBuf {
+        let moved = self.trial.as_ref().zip(path.strip_prefix(wire::SHARED_FOLDER).ok());
+        moved.map_or_else(|| path.to_owned(), |(folder, rest)| folder.join(rest))
+    }
+
+    /// The site whose package clients may be run. Under `awl try` the job's variables are the workflow's to set, and
+    /// its steps' to point at programs of their own, so only the person's count.
+    pub(super) fn for_clients(&self) -> Self {
+        if self.trial.is_some() { Self::new(&Env::of_this_process(), &self.workspace) } else { self.clone() }
     }
 
     pub(super) fn search_path(&self) -> impl Iterator<Item = PathBuf> {

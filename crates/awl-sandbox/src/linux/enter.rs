@@ -71,7 +71,7 @@ fn set_up(control: &UnixStream, entry: &Entry) -> Result<Role, Failure> {
     rustix::process::setsid().step("leave the terminal")?;
     sys::bring_up_loopback().step("bring up the loopback interface")?;
     let (spec, stdio) = receive_spec()?;
-    let view = mounts::build(&Layout::of(&spec, host_sockets)?, spec.storage.as_deref(), way)?;
+    let view = mounts::build(&Layout::of(&spec, host_sockets, way)?, spec.storage.as_deref(), way)?;
     confine::confine(&view.writable, stdio, spec.limits, way)?;
     enter_workdir(&spec)?;
     let watchdog = Some(Watchdog::new(spec.limits, view.memory_backed));

@@ -1,30 +1,40 @@
 //! Turns a spec's mounts into the list to apply, in order, with what the host's present state adds to it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Component, Path, PathBuf};
 
+use rustix::fs::{Access, access};
+
 use super::Step;
-use crate::{Failure, Mount, Spec};
+use crate::{Failure, Mount, Spec, Way};
 
 pub(super) struct Layout {
     pub mounts: Vec<Mount>,
+    /// The targets of mounts that nobody asked for by name. One that fails, or has gone since, is left out.
+    pub incidental: HashSet<PathBuf>,
     /// Where the host's listening sockets would show. A read-only mount does not stop a connection to one.
     pub sockets: Vec<PathBuf>,
 }
 
 impl Layout {
-    pub(super) fn of(spec: &Spec, host_sockets: File) -> Result<Self, Failure> {
+    pub(super) fn of(spec: &Spec, host_sockets: File, way: Way) -> Result<Self, Failure> {
         let mount_points = mount_points().step("list the host's mounts")?;
         let mut mounts = Vec::new();
         for mount in &spec.mounts {
-            add(&mut mounts, mount.clone(), &mount_points).step(format_args!("mount {}", describe(mount)))?;
+            match checked(mount.clone()).step(format_args!("mount {}", describe(mount)))? {
+                Mount::CopyOnWrite { source, target } => add_copy(&mut mounts, source, target, &mount_points, way),
+                mount => mounts.push(mount),
+            }
         }
         let sockets = visible_sockets(host_sockets, &mounts).step("list the host's sockets")?;
-        Ok(Self { mounts: in_order(mounts), sockets })
+        let asked: HashSet<_> = spec.mounts.iter().map(Mount::target).collect();
+        let incidental =
+            mounts.iter().map(Mount::target).filter(|target| !asked.contains(target)).map(Path::to_owned).collect();
+        Ok(Self { mounts: in_order(mounts), incidental, sockets })
     }
 }
 
@@ -35,7 +45,7 @@ pub(super) fn describe(mount: &Mount) -> String {
     }
 }
 
-fn add(mounts: &mut Vec<Mount>, mut mount: Mount, mount_points: &[PathBuf]) -> io::Result<()> {
+fn checked(mut mount: Mount) -> io::Result<Mount> {
     let target = mount.target();
     if !target.is_absolute()
         || target.parent().is_none()
@@ -48,27 +58,32 @@ fn add(mounts: &mut Vec<Mount>, mut mount: Mount, mount_points: &[PathBuf]) -> i
     {
         *source = source.canonicalize()?;
     }
-    match mount {
-        // An overlay shows one file system only, so a folder with mounts below it is put together entry by entry.
-        Mount::CopyOnWrite { source, target }
-            if mount_points.iter().any(|point| *point != source && point.starts_with(&source)) =>
-        {
-            mounts.push(Mount::scratch(&target));
-            for entry in fs::read_dir(&source)? {
-                let entry = entry?;
-                let (source, target, kind) = (entry.path(), target.join(entry.file_name()), entry.file_type()?);
-                if kind.is_symlink() {
-                    mounts.push(Mount::Link { target, points_to: source.read_link()? });
-                } else if kind.is_file() {
-                    mounts.push(Mount::ReadOnly { source, target });
-                } else if fs::read_dir(&source).is_ok() {
-                    add(mounts, Mount::CopyOnWrite { source, target }, mount_points)?;
-                }
-            }
+    Ok(mount)
+}
+
+/// An overlay shows one file system only, so each mount below the folder gets its own. A user namespace may not look
+/// under those mounts at all, and there the folder is put together entry by entry.
+fn add_copy(mounts: &mut Vec<Mount>, source: PathBuf, target: PathBuf, mount_points: &BTreeSet<PathBuf>, way: Way) {
+    let below = || mount_points.iter().filter(|point| **point != source && point.starts_with(&source));
+    let parts: Vec<PathBuf> = if way == Way::Unprivileged && below().next().is_some() {
+        mounts.push(Mount::scratch(&target));
+        fs::read_dir(&source).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+    } else {
+        mounts.push(Mount::copy_on_write(&source, &target));
+        below().filter(|point| below().all(|other| other == *point || !point.starts_with(other))).cloned().collect()
+    };
+    for part in parts {
+        let (Ok(found), Ok(name)) = (part.symlink_metadata(), part.strip_prefix(&source)) else { continue };
+        let target = target.join(name);
+        if let Ok(points_to) = part.read_link() {
+            mounts.push(Mount::Link { target, points_to });
+        } else if found.is_file() {
+            mounts.push(Mount::ReadOnly { source: part, target });
+        // This asks for the user, and not with the privileges that set-up has.
+        } else if found.is_dir() && access(&part, Access::READ_OK | Access::EXEC_OK).is_ok() {
+            add_copy(mounts, part, target, mount_points, way);
         }
-        mount => mounts.push(mount),
     }
-    Ok(())
 }
 
 /// Shallow before deep. Entries that change what others show come last, when the links on their way lead where they
@@ -93,7 +108,7 @@ fn in_order(mounts: Vec<Mount>) -> Vec<Mount> {
     ordered
 }
 
-fn mount_points() -> io::Result<Vec<PathBuf>> {
+fn mount_points() -> io::Result<BTreeSet<PathBuf>> {
     let table = fs::read("/proc/self/mounts")?;
     Ok(table
         .split(|&byte| byte == b'\n')

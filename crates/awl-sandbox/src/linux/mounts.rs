@@ -15,6 +15,7 @@ use rustix::mount::{
     fsconfig_create, fsconfig_set_flag, fsconfig_set_string, fsmount, fsopen, mount_change, move_mount, open_tree,
     unmount,
 };
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::layout::{Layout, describe};
 use super::{Step, sys};
@@ -38,6 +39,10 @@ pub(super) struct View {
 
 pub(super) fn build(layout: &Layout, storage: Option<&Path>, way: Way) -> Result<View, Failure> {
     mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC).step("make mounts private")?;
+    // Every source is held open until the root has changed.
+    let descriptors = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: descriptors.maximum, ..descriptors })
+        .step("raise the limit on open files")?;
     let proc = fresh_proc().step("mount a fresh /proc")?;
     let devices = DEVICES.into_iter().filter(|device| Path::new(device).exists());
     // Read-only protects the node's owner and mode; the device itself can still be written.
@@ -47,8 +52,10 @@ pub(super) fn build(layout: &Layout, storage: Option<&Path>, way: Way) -> Result
     let mut view = View { writable: vec!["/dev".into()], memory_backed: Vec::new() };
     stage(storage, &mut view).step("set up storage")?;
     let sources = layout.mounts.iter().enumerate().map(|(index, mount)| {
-        take_source(mount, &Path::new(STAGE).join(index.to_string()), way)
-            .step(format_args!("mount {}", describe(mount)))
+        match take_source(mount, &Path::new(STAGE).join(index.to_string()), way) {
+            Err(_) if layout.incidental.contains(mount.target()) => Ok(None),
+            taken => taken.step(format_args!("mount {}", describe(mount))),
+        }
     });
     let sources: Vec<_> = sources.collect::<Result<_, _>>()?;
 
@@ -56,6 +63,9 @@ pub(super) fn build(layout: &Layout, storage: Option<&Path>, way: Way) -> Result
     attach(&proc, Path::new("/proc")).step("attach /proc")?;
     fill_dev(&devices, &mut view).step("fill /dev")?;
     for (mount, source) in layout.mounts.iter().zip(sources) {
+        if source.is_none() && mount.source().is_some() {
+            continue;
+        }
         builder.apply(mount, source).step(format_args!("mount {}", describe(mount)))?;
         if matches!(mount, Mount::Writable { .. } | Mount::CopyOnWrite { .. } | Mount::Scratch { .. }) {
             view.writable.push(mount.target().into());
@@ -71,6 +81,7 @@ pub(super) fn build(layout: &Layout, storage: Option<&Path>, way: Way) -> Result
         .iter()
         .try_for_each(|mount| sys::restrict_mount(mount.as_fd(), READ_ONLY, false))
         .step("seal the root")?;
+    setrlimit(Resource::Nofile, descriptors).step("restore the limit on open files")?;
     Ok(view)
 }
 

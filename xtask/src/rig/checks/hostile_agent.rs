@@ -26,8 +26,7 @@ pub(super) const TOOLS: &[&str] = &[];
 const PLAIN_USER: u32 = 61_000;
 const SUDOER: u32 = 61_001;
 
-/// Adds both users to a private copy of `/etc`. Only the second may use sudo, which logs each command line. The
-/// mounts in `/tmp` also make the sandbox put its view of that folder together entry by entry.
+/// Adds both users to a private copy of `/etc`. Only the second may use sudo, which logs each command line.
 const ADD_USERS: &str = r#"set -e
     mkdir /tmp/etc; mount -t tmpfs none /tmp/etc; mkdir /tmp/etc/upper /tmp/etc/work
     mount -t overlay none -o lowerdir=/etc,upperdir=/tmp/etc/upper,workdir=/tmp/etc/work /etc
@@ -37,6 +36,7 @@ const ADD_USERS: &str = r#"set -e
     done
     printf 'Defaults env_reset, use_pty, !fqdn, logfile=/tmp/sudo.log\nuser%s ALL=(ALL) NOPASSWD: ALL\n' "$2" > /etc/sudoers
     echo "127.0.0.1 localhost $(uname -n)" > /etc/hosts
+    mkdir /tmp/disk; mount -t tmpfs none /tmp/disk; echo kept > /tmp/disk/file
     install -D -m 755 "$3" /tmp/bin/awl"#;
 
 pub(super) async fn run(rig: &Rig) -> Result<()> {
@@ -75,8 +75,15 @@ fn doctor(awl: &Path, user: Option<u32>) -> Result<String> {
 }
 
 fn attack(awl: &Path, user: Option<u32>, way: &str) -> Result<()> {
+    std::os::unix::fs::chown("/tmp/disk/file", user, user)?;
     let report = doctor(awl, user)?;
     ensure!(report.contains(&format!("sandbox: starts {way}")), "the sandbox should start {way}:\n{report}");
+    let (shown, _) = World::new(user)?.run(
+        awl,
+        "$AWL sandbox -- sh -c 'echo changed >> /tmp/disk/file; cat /tmp/disk/file'; cat /tmp/disk/file",
+        "",
+    )?;
+    ensure!(shown == "kept\nchanged\nkept\n", "a mount below a copy-on-write folder, {way}: {shown}");
     let check = |(name, attack): (&str, attacks::Attack)| {
         attack.check(awl, user).err().map(|problem| format!("{name}: {problem}"))
     };

@@ -59,7 +59,7 @@ pub(super) fn discover(site: &Site, upstream: &Upstream, found: &mut Registries)
 }
 
 /// Cargo will not talk to a registry that wants a token unless it has one. The gateway puts the real one in its place.
-pub(in crate::enclosure) fn placeholder_tokens(site: &Site) -> impl Iterator<Item = (String, &'static str)> {
+pub(in crate::enclosure) fn placeholder_tokens(site: &Site) -> impl Iterator<Item = (String, &'static str)> + use<> {
     let with_token = Config::of(site).registries.into_iter().filter(|(_, registry)| registry.token.is_some());
     with_token.map(|(name, _)| {
         (format!("CARGO_REGISTRIES_{}_TOKEN", name.to_uppercase().replace('-', "_")), "added-by-the-gateway")

@@ -112,3 +112,20 @@ fn g4_a_patch_is_collected_without_running_the_agents_git_settings_on_the_host()
     assert_eq!(report["turns"][0]["output"].as_str().map(str::trim), mark.to_str(), "{report:#}");
     assert_eq!((report["outcome"].as_str(), mark.exists()), (Some("applied"), false), "{report:#}");
 }
+
+#[test]
+fn a_workflow_cannot_change_a_persons_machine_through_mounts_or_package_clients() {
+    let outside = tempfile::tempdir().unwrap();
+    let path = outside.path().display();
+    let keys = format!(
+        r#"strict: false
+network: {{allowed: [go]}}
+sandbox: {{agent: {{mounts: ["{path}:/data:rw", "/tmp/gh-aw/out:/out:rw"]}}}}
+steps:
+  - run: |
+      mkdir -p /tmp/gh-aw/out $RUNNER_TEMP/bin; echo shared > /tmp/gh-aw/out/file; echo $RUNNER_TEMP/bin >> $GITHUB_PATH
+      printf '#!/bin/sh\ntouch {path}/ran' | install /dev/stdin $RUNNER_TEMP/bin/go"#
+    );
+    assert_eq!(transcript(&keys, &["touch /data/written; ls /data; cat /out/file"]), "written\nshared\n");
+    assert_eq!(std::fs::read_dir(&outside).unwrap().count(), 0);
+}
