@@ -2,14 +2,15 @@
 
 use std::io;
 
+use awl_policy::Scope;
 use awl_policy::start::ROUTER_FILE;
 use awl_syntax::{Diagnostics, Severity, Sources, Span};
 use serde::Serialize;
 
+use crate::companions::{Share, expiry, router};
 use crate::files::Store;
 use crate::report::Finding;
-use crate::router::Router;
-use crate::{Compiled, Compiler, Error, Lock, lock_path};
+use crate::{CHECK_PATH, Compiled, Compiler, Error, Lock, lock_path};
 
 /// Starts every file that awl generates.
 pub(crate) const MARK: &str = "Compiled by awl";
@@ -89,26 +90,62 @@ impl Build<'_> {
         let mut outcomes = self.workflows(folder, &self.compiler.sources_in(folder)?)?;
         if self.mode != Mode::Validate {
             outcomes.extend(self.orphans(folder, purge)?);
+            outcomes.extend(self.is_generated(CHECK_PATH).then(|| self.pull_request_check()));
         }
         Ok(outcomes)
+    }
+
+    /// Writes the check for pull requests, which [`Build::folder`] then keeps up to date.
+    pub fn pull_request_check(&self) -> Outcome {
+        self.generated(CHECK_PATH, &self.compiler.pull_request_check())
     }
 
     /// Some of a folder's lock files, with the router, pins and cached imports that they need. One bad file does not
     /// stop the rest.
     pub fn workflows(&self, folder: &str, paths: &[String]) -> Result<Vec<Outcome>, Error> {
-        let settled = self.compiler.compile_each(paths, |compiled| {
-            (compiled.lock.as_ref().is_some_and(|lock| lock.policy.start.gates.is_routed()), self.settle(compiled))
-        });
-        let (routed, mut outcomes): (Vec<_>, Vec<_>) = settled.into_iter().unzip();
-        if routed.contains(&true) || self.is_generated(&format!("{folder}/{ROUTER_FILE}")) {
-            outcomes.extend(match self.compiler.router(folder)? {
-                Router::Needed(path, text) => Some(self.generated(&path, &text)),
-                Router::Unneeded(path) => (self.mode != Mode::Validate).then(|| self.orphan(path, true)),
-                Router::Unknown => None,
-            });
+        let settled = self.compiler.compile_each(paths, |compiled| (share(&compiled), self.settle(compiled)));
+        let (shares, mut outcomes): (Vec<_>, Vec<_>) = settled.into_iter().unzip();
+        if self.mode != Mode::Validate {
+            outcomes.extend(self.companions(folder, paths, shares)?);
         }
         outcomes.extend(self.compiler.looked_up().iter().map(|(path, text)| self.generated(path, text)));
         Ok(outcomes)
+    }
+
+    /// The router and the maintenance workflow, which serve the whole folder.
+    fn companions(&self, folder: &str, paths: &[String], shares: Vec<Option<Share>>) -> Result<Vec<Outcome>, Error> {
+        let [router, expiry] = [ROUTER_FILE, expiry::FILE].map(|name| format!("{folder}/{name}"));
+        let present =
+            |path: &str| self.store.read(path).ok().flatten().filter(|text| text.contains(MARK)).unwrap_or_default();
+        let (routes, closes) = (present(&router), present(&expiry));
+        // Compiling a few workflows reads the others only if it may have changed what they share.
+        let is_affected = |(path, share): (&String, &Option<Share>)| {
+            let is_new = |(scope, _): &(Scope, u32)| !closes.contains(&format!("{scope}: write"));
+            let needs_more =
+                share.as_ref().is_some_and(|share| share.route.is_some() || share.lifetimes.iter().any(is_new));
+            needs_more || routes.contains(&format!("workflow: {}\n", crate::pipeline::id_of(path)))
+        };
+        let all = self.compiler.sources_in(folder)?;
+        let shares = match all == paths {
+            true => shares,
+            false if paths.iter().zip(&shares).any(is_affected) => {
+                self.compiler.compile_each(&all, |compiled| share(&compiled))
+            }
+            false => return Ok(Vec::new()),
+        };
+        // A workflow with an error keeps its old lock file, so what serves that file must stay too.
+        let is_whole = shares.iter().all(Option::is_some);
+        let shares: Vec<_> = shares.into_iter().flatten().collect();
+        let texts = [
+            (router, router::text(self.compiler, &shares), routes),
+            (expiry, expiry::text(self.compiler, &shares), closes),
+        ];
+        let settle = |(path, text, present): (String, Option<String>, String)| match text {
+            _ if !is_whole && !present.is_empty() => None,
+            Some(text) => Some(self.generated(&path, &text)),
+            None => (!present.is_empty()).then(|| self.orphan(path, true)),
+        };
+        Ok(texts.into_iter().filter_map(settle).collect())
     }
 
     /// Lock files whose source is gone. They still run, so a check fails on them; `purge` removes them.
@@ -188,6 +225,11 @@ impl Build<'_> {
                 .map_or_else(|error| cannot_write(path, &error, diagnostics), |()| State::Written),
         }
     }
+}
+
+/// `None` after an error.
+fn share(compiled: &Compiled) -> Option<Share> {
+    (!compiled.diagnostics.has_errors()).then(|| compiled.lock.as_ref().map(Share::of).unwrap_or_default())
 }
 
 fn cannot_write(path: &str, error: &io::Error, diagnostics: &mut Diagnostics) -> State {

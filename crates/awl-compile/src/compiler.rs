@@ -5,7 +5,6 @@ use std::sync::OnceLock;
 
 use awl_outputs::Policy;
 use awl_syntax::{Diagnostics, Sources};
-use rayon::prelude::*;
 
 use crate::actions::Workflow;
 use crate::files::Files;
@@ -14,9 +13,9 @@ use crate::gh_aw_settings::RepositorySettings;
 use crate::imports::Cache;
 use crate::organization::{self, Limits};
 use crate::pins::{PinFile, Pins};
-use crate::pipeline;
 use crate::remote::Remote;
 use crate::settings::Settings;
+use crate::{parallel, pipeline};
 
 pub const WORKFLOWS_FOLDER: &str = ".github/workflows";
 
@@ -76,6 +75,8 @@ pub struct Lock {
     pub workflow: Workflow,
     /// With its expressions as the author wrote them.
     pub policy: Policy,
+    /// The files that it imports, in dependency order.
+    pub imports: Vec<String>,
     /// With its imports merged in, and without the sections that moved to the Policy.
     pub frontmatter: Frontmatter,
 }
@@ -157,17 +158,14 @@ impl<'a> Compiler<'a> {
     /// Compiles the file at `path`, from the repository's root. It writes nothing.
     pub fn compile(&self, path: &str) -> Compiled {
         let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
-        let lock = pipeline::run(self, path, &mut sources, &mut diagnostics).filter(|_| !diagnostics.has_errors());
+        let lock = pipeline::run(self, path, &[], &mut sources, &mut diagnostics).filter(|_| !diagnostics.has_errors());
         diagnostics.sort();
         Compiled { path: path.to_owned(), sources, diagnostics, lock }
     }
 
     /// Compiles many files on all cores. `keep` takes what the caller needs of each, so that the rest is freed early.
     pub fn compile_each<T: Send>(&self, paths: &[String], keep: impl Fn(Compiled) -> T + Sync) -> Vec<T> {
-        match paths {
-            [only] => vec![keep(self.compile(only))],
-            _ => paths.par_iter().map(|path| keep(self.compile(path))).collect(),
-        }
+        parallel::map(paths.iter().collect(), parallel::cores, |path| keep(self.compile(path)))
     }
 
     /// The paths and texts to save beside the lock files, so that the next compile needs no network.

@@ -14,7 +14,7 @@ pub(crate) struct Document {
 impl Document {
     /// `None` follows a reported error.
     pub(crate) fn parse(path: &str, text: &str, sources: &mut Sources, diagnostics: &mut Diagnostics) -> Option<Self> {
-        let source = sources.add(path, text);
+        let source = sources.add(path, &without_trailing_blanks(text));
         let parts = split_frontmatter(&sources.get(source).text).map_err(|error| {
             let span = Span::new(source, error.opening.clone());
             diagnostics.error("syntax", span, error.to_string()).help("add one between the settings and the prompt");
@@ -43,4 +43,11 @@ impl Document {
             line.strip_prefix("# ").filter(|_| !in_code).map(str::trim)
         })
     }
+}
+
+/// Blanks at the end of a line of frontmatter are invisible, yet a block of YAML would keep them.
+fn without_trailing_blanks(text: &str) -> String {
+    let end = split_frontmatter(text).ok().and_then(|parts| parts.frontmatter).map_or(0, |range| range.end);
+    let lines = text[..end].lines().flat_map(|line| [line.trim_end_matches([' ', '\t']), "\n"]);
+    lines.chain([&text[end..]]).collect()
 }

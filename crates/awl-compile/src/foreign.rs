@@ -62,6 +62,7 @@ pub const FOREIGN: &[Foreign] = &[
     idle("checkout.*.allow-private-repos", ONLY_MULTI),
     refused("checkout.safe-outputs-github-app", OWN_APP),
     refused("checkout.*.safe-outputs-github-app", OWN_APP),
+    idle("safe-outputs.jobs.*.agent-output", "the items are always in the file that `GH_AW_AGENT_OUTPUT` names"),
     refused("jobs.*.restore-memory", "check out the memory's branch, or restore its cache, in the job's own steps"),
     refused("on.admission", "cap spending with `max-ai-credits` and `max-daily-ai-credits`"),
     refused("on.gateway-dispatch", RELAY),

@@ -15,6 +15,8 @@ pub(crate) struct RepositorySettings {
     pub(crate) ghes: bool,
     pub(crate) require_self_hosted_runners: bool,
     pub(crate) artifact_retention_days: Option<Json>,
+    /// `false`, or the `runs_on` of the workflow that closes expired items.
+    pub(crate) maintenance: Json,
     /// Actions to use in place of others, such as a company's mirrors.
     action_pins: BTreeMap<String, String>,
     container_pins: BTreeMap<String, Replacement>,

@@ -5,8 +5,11 @@
 
 pub mod actions;
 pub mod build;
+mod companions;
 mod compiler;
+pub mod diff;
 mod document;
+pub mod explain;
 mod expressions;
 pub mod files;
 pub mod fix;
@@ -16,12 +19,13 @@ mod gh_aw_settings;
 mod imports;
 mod lower;
 pub mod organization;
+mod parallel;
 pub mod pins;
 mod pipeline;
 pub mod remote;
 pub mod renames;
 pub mod report;
-mod router;
+pub mod revision;
 pub mod rules;
 pub mod scanners;
 pub mod schedule;
@@ -32,6 +36,7 @@ mod shell;
 #[cfg(test)]
 mod testing;
 
+pub use crate::companions::check::{ACCEPT_LABEL, CHECK_PATH};
 pub use crate::compiler::{Compiled, Compiler, Error, Lock, Options, WORKFLOWS_FOLDER, lock_path};
 pub use crate::lower::{INSTALL_STEP, step_id};
 pub use crate::schema::schema;

@@ -134,7 +134,12 @@ impl Limits {
 
         let servers = policy.tools.servers.iter().flat_map(|(name, server)| {
             let own = server.network.iter().flat_map(|network| &network.allowed);
-            server.url.iter().cloned().chain(own.map(ToString::to_string)).map(move |address| (format!("mcp-servers.{name}"), address))
+            server
+                .url
+                .iter()
+                .cloned()
+                .chain(own.map(ToString::to_string))
+                .map(move |address| (format!("mcp-servers.{name}"), address))
         });
         let endpoints =
             [Some(&policy.engine), policy.detection.own_engine()].into_iter().flatten().flat_map(|engine| {

@@ -7,7 +7,7 @@ use crate::build::MARK;
 use crate::compiler::{Compiler, Lock, lock_path};
 use crate::document::Document;
 use crate::expressions::reads_in;
-use crate::frontmatter::{Frontmatter, share_app, shorthand};
+use crate::frontmatter::{Frontmatter, name_experiments, share_app, shorthand};
 use crate::lower::{self, Install, Plan};
 use crate::sections::{Gathered, Gathering};
 use crate::{actions, foreign, imports, renames, rules};
@@ -18,9 +18,11 @@ pub(crate) fn id_of(path: &str) -> &str {
     name.strip_suffix(".md").unwrap_or(name)
 }
 
+/// `callers` are the workflows whose `call-workflow` led here.
 pub(crate) fn run(
     compiler: &Compiler<'_>,
     path: &str,
+    callers: &[&str],
     sources: &mut Sources,
     diagnostics: &mut Diagnostics,
 ) -> Option<Lock> {
@@ -40,6 +42,7 @@ pub(crate) fn run(
         replace_engine(&mut document.frontmatter, engine);
     }
     foreign::remove(&mut document.frontmatter, diagnostics);
+    name_experiments(&mut document.frontmatter);
     share_app(&mut document.frontmatter);
     let mut front = Frontmatter::from_node(&document.frontmatter, diagnostics)?;
     compiler.organization.fill(&mut front.budget, front.engine.max_turns.is_some());
@@ -51,7 +54,8 @@ pub(crate) fn run(
         sources.iter().any(|(_, source)| source.text.contains("inputs.aw_context")),
     );
     let strict = front.strict || compiler.options.strict || compiler.gh_aw.strict;
-    let gathering = Gathering { compiler, path, document: &document, imports: &imports, events: &events, strict };
+    let gathering =
+        Gathering { compiler, path, callers, document: &document, imports: &imports, events: &events, strict };
     let Gathered { policy, placement, prompt_reads, deadline } = gathering.gather(&mut front, sources, diagnostics);
     let needs_read = reads_in(tree, "needs").into_iter().chain(prompt_reads.iter().cloned()).map(|(path, _)| path);
     let plan = Plan {
@@ -89,7 +93,14 @@ pub(crate) fn run(
             .error("internal", Span::NONE, format!("the lock file of {path} would not read back as it was meant"))
             .help("please report this");
     }
-    Some(Lock { path: lock_path(path), text, workflow, policy, frontmatter: front })
+    Some(Lock {
+        path: lock_path(path),
+        text,
+        workflow,
+        policy,
+        imports: imports.into_iter().map(|import| import.path).collect(),
+        frontmatter: front,
+    })
 }
 
 /// A model, a version or arguments meant for one engine would only break another.

@@ -80,7 +80,8 @@ impl<Outputs: Config + Default> Policy<Outputs> {
         let (mut secrets, mut variables) = (Vec::new(), Vec::new());
         tree.walk_mut(&mut |_, node| {
             if let Value::Variable(variable) = &mut node.value {
-                variable.text = env.get_exact(&variable.name).map(str::to_owned);
+                // A job goes without the values that it cannot work out, as if their expressions came to nothing.
+                variable.text = env.get_exact(&variable.name).or((!variable.secret).then_some("")).map(str::to_owned);
                 secrets.extend(variable.text.clone().filter(|text| variable.secret && !text.is_empty()));
                 variables.push(variable.name.clone());
             }

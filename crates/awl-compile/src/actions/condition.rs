@@ -84,10 +84,24 @@ impl Condition {
 
     /// One operand of the outermost operator to a line.
     fn wrapped(&self) -> String {
-        let cuts = Some(self.cuts("||")).filter(|cuts| !cuts.is_empty()).unwrap_or_else(|| self.cuts("&&"));
-        let starts = std::iter::once(0).chain(cuts.iter().copied());
-        let ends = cuts.iter().copied().chain([self.source.len()]);
-        starts.zip(ends).map(|(start, end)| self.source[start..end].trim()).collect::<Vec<_>>().join("\n")
+        let operator = if self.cuts("||").is_empty() { "&&" } else { "||" };
+        self.split(operator).join(&format!("\n{operator} "))
+    }
+
+    /// The tests that must all hold.
+    pub(crate) fn parts(&self) -> Vec<String> {
+        let parts = if self.cuts("||").is_empty() { self.split("&&") } else { vec![self.source.as_str()] };
+        let on_one_line = |part: &str| part.lines().map(str::trim).collect::<Vec<_>>().join(" ");
+        parts.into_iter().map(|part| Self::new(on_one_line(part)).grouped()).collect()
+    }
+
+    fn split(&self, operator: &str) -> Vec<&str> {
+        let cuts = self.cuts(operator);
+        let starts = std::iter::once(0).chain(cuts.iter().map(|cut| cut + operator.len()));
+        starts
+            .zip(cuts.iter().copied().chain([self.source.len()]))
+            .map(|(start, end)| self.source[start..end].trim())
+            .collect()
     }
 }
 

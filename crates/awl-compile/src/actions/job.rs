@@ -24,6 +24,8 @@ pub struct Job {
     pub concurrency: Option<Concurrency>,
     /// What the job's token may do.
     pub permissions: Option<TokenPermissions>,
+    /// What it may do with the Actions cache.
+    pub cache_mode: Option<CacheMode>,
     /// A matrix of runs.
     pub strategy: Option<Setting<Strategy>>,
     /// Lets the run pass if the job fails.
@@ -50,6 +52,14 @@ pub struct Job {
     pub steps: Vec<Step>,
     #[config(span)]
     pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Config)]
+pub enum CacheMode {
+    None,
+    Read,
+    Write,
+    WriteOnly,
 }
 
 impl Job {

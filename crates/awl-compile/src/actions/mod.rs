@@ -9,7 +9,7 @@ mod variables;
 use awl_syntax::{Config, Map, Node, Spanned, Value};
 
 pub use self::condition::Condition;
-pub use self::job::{Concurrency, Container, Environment, Job, Queue, RunsOn, Secrets};
+pub use self::job::{CacheMode, Concurrency, Container, Environment, Job, Queue, RunsOn, Secrets};
 pub use self::permissions::TokenPermissions;
 pub use self::step::{Step, Uses};
 pub use self::variables::{Scalar, Variables};

@@ -1,6 +1,8 @@
-//! The `features` key, and what one top-level key sets for others.
+//! The `features` key, and what one top-level key does to others.
 
 use awl_syntax::{Config, Map, Node, Reader, Value};
+
+use crate::expressions::reads_of;
 
 /// Switches for what is risky or new.
 #[derive(Clone, Debug, Config)]
@@ -46,4 +48,19 @@ pub(crate) fn share_app(frontmatter: &mut Node) {
         Some(Node { value: Value::List(checkouts), .. }) => checkouts.iter_mut().for_each(offer),
         checkout => checkout.into_iter().for_each(offer),
     }
+}
+
+/// Actions has no `experiments` context, so a setting reads a variant as an output of the job that chose it.
+pub(crate) fn name_experiments(frontmatter: &mut Node) {
+    if frontmatter.get("experiments").is_none() {
+        return;
+    }
+    frontmatter.walk_mut(&mut |keys, node| {
+        let Value::String(text) = &mut node.value else { return };
+        let names: Vec<_> =
+            reads_of(keys, text, "experiments").filter_map(|path| path.segment(1).map(str::to_owned)).collect();
+        for name in names {
+            *text = text.replace(&format!("experiments.{name}"), &format!("needs.activation.outputs.{name}"));
+        }
+    });
 }

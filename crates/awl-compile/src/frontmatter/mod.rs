@@ -9,7 +9,7 @@ mod workspace;
 use awl_outputs::Outputs;
 use awl_policy::GitHubApp;
 use awl_policy::budget::Budget;
-use awl_policy::engine::{EngineConfig, LanguageServer, Models};
+use awl_policy::engine::{EngineConfig, LanguageServer, Models, SkillSource};
 use awl_policy::network::Network;
 use awl_policy::observability::Observability;
 use awl_policy::sandbox::SandboxConfig;
@@ -18,7 +18,7 @@ use awl_policy::tools::ToolKeys;
 use awl_syntax::{Config, Map, OneOrMany, Span, Spanned};
 
 pub use self::features::Features;
-pub(crate) use self::features::share_app;
+pub(crate) use self::features::{name_experiments, share_app};
 pub use self::triggers::{Association, Schedule, Triggers};
 pub use self::workspace::{Cache, Checkout, Checkouts, Runtime, Submodules};
 use crate::actions::{Concurrency, Condition, Container, Environment, Job, RunsOn, Step, TokenPermissions, Variables};
@@ -48,6 +48,8 @@ pub struct Frontmatter {
     pub budget: Budget,
     #[config(flatten)]
     pub tools: ToolKeys,
+    /// Skills for the agent, beyond those in the folders that it looks in anyway.
+    pub skills: Vec<SkillSource>,
     /// The hosts that the agent may reach.
     pub network: Network,
     /// What else the sandbox shows or hides.

@@ -313,7 +313,11 @@ fn permissions(main: &mut Node, own: Option<&Node>, entry: &Entry, diagnostics: 
     if entry.value.as_map().is_none() {
         return;
     }
-    let granted = TokenPermissions::try_from_node(own).unwrap_or_default().0;
+    // This one chooses who pays for the model, and gives no power over the repository.
+    if let Some(billing) = entry.value.entry("copilot-requests").filter(|_| own.as_map().is_some()) {
+        fill(slot(main, entry), billing);
+    }
+    let granted = TokenPermissions::try_from_node(slot(main, entry)).unwrap_or_default().0;
     let needed: TokenPermissions =
         awl_syntax::Reader::new(diagnostics).read_at("permissions", &entry.value).unwrap_or_default();
     let lacking = needed.0.iter().filter(|(scope, grant)| !granted.allows(*scope, grant.level));

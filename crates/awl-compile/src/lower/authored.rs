@@ -51,7 +51,10 @@ fn is_named(plan: &Plan<'_>, id: &str) -> bool {
         .values()
         .flat_map(|authored| authored.job.needs.iter())
         .chain(plan.placement.outputs.needs.iter());
-    waiting.into_iter().any(|need| need.replace('-', "_") == id)
+    let in_outputs =
+        plan.placement.own.jobs.iter().filter_map(|tool| tool.code.get("needs")).flat_map(|needs| needs.items());
+    in_outputs.into_iter().any(|need| need.text() == Some(id))
+        || waiting.into_iter().any(|need| need.replace('-', "_") == id)
         || plan.needs_read.iter().any(|path| path.segment(1) == Some(id))
 }
 
@@ -155,7 +158,7 @@ fn finish(plan: &Plan<'_>, id: &str, authored: &AuthoredJob, diagnostics: &mut D
 }
 
 /// Detection is skipped when nothing is proposed, and Actions would then skip all that follows it.
-pub(super) fn after_agent(job: &mut Job, needs_verdict: bool) {
+fn after_agent(job: &mut Job, needs_verdict: bool) {
     let own = job.condition.take();
     if !own.as_ref().is_some_and(Condition::uses_status) {
         let passed = job.needs.iter().map(|need| match need.value == Detection.job() {
@@ -172,7 +175,7 @@ pub(super) fn after_agent(job: &mut Job, needs_verdict: bool) {
 }
 
 /// Holds if detection lets the proposals through.
-pub(super) fn cleared() -> Condition {
+fn cleared() -> Condition {
     Condition::new(format!("{} == 'true'", stages::job_output(Detection, output::CLEARED)))
 }
 
@@ -216,6 +219,7 @@ fn extend(job: &mut Job, id: &str, added: &AuthoredJob, diagnostics: &mut Diagno
     job.runs_on = own.runs_on.clone().or(job.runs_on.take());
     job.timeout_minutes = own.timeout_minutes.clone().or(job.timeout_minutes.take());
     job.concurrency = own.concurrency.clone().or(job.concurrency.take());
+    job.cache_mode = own.cache_mode;
     job.continue_on_error.clone_from(&own.continue_on_error);
     let fixed = ["environment", "strategy", "container", "services", "defaults", "snapshot", "uses", "with", "secrets"];
     for entry in own.write().entries().iter().filter(|entry| fixed.contains(&entry.key.as_str())) {

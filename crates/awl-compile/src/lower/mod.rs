@@ -11,11 +11,13 @@ mod detection;
 mod filters;
 pub(crate) mod graph;
 mod install;
+mod own_outputs;
 mod permissions;
 mod placement;
 mod runtimes;
 mod safe_outputs;
 mod stages;
+mod tool_steps;
 pub(crate) mod triggers;
 mod variables;
 
@@ -29,7 +31,7 @@ pub(crate) use self::authored::is_built_in;
 pub(crate) use self::commands::Commands;
 pub use self::install::INSTALL_STEP;
 pub(crate) use self::install::Install;
-pub(crate) use self::placement::Placement;
+pub(crate) use self::placement::{OwnOutputs, Placement};
 pub use self::stages::step_id;
 use crate::actions::{Job, TokenPermissions, Workflow};
 use crate::expressions::reads;
@@ -84,11 +86,13 @@ pub(crate) fn lower(plan: &Plan<'_>, diagnostics: &mut Diagnostics) -> Workflow 
     jobs.insert(Stage::Activation.job().to_owned(), activation::job(plan, has_gates));
     jobs.insert(Stage::Agent.job().to_owned(), agent::job(plan, diagnostics));
     jobs.insert(Stage::Detection.job().to_owned(), detection::job(plan));
-    jobs.insert(Stage::SafeOutputs.job().to_owned(), safe_outputs::job(plan));
+    jobs.insert(Stage::SafeOutputs.job().to_owned(), safe_outputs::job(plan, diagnostics));
+    own_outputs::jobs(plan, &mut jobs, diagnostics);
     jobs[0].require(filters::condition(plan.id, plan.events, &plan.front.on));
     authored::add(plan, &mut jobs, diagnostics);
     place_condition(plan, &mut jobs);
     variables::hand_out(&mut jobs, &printed.variables, diagnostics);
+    tool_steps::add(plan, &mut jobs, diagnostics);
     if let Some(call) = on.get_mut("workflow_call") {
         calls::offer_outputs(plan, call);
         calls::declare_secrets(&jobs, call);
@@ -129,8 +133,11 @@ fn place_condition(plan: &Plan<'_>, jobs: &mut Map<Job>) {
 /// Each job in an environment may cost an approval, so only those that read a secret enter it.
 fn place_environment(plan: &Plan<'_>, jobs: &mut Map<Job>) {
     let Some(environment) = &plan.front.environment else { return };
-    for (_, job) in jobs.iter_mut().filter(|(id, _)| *id == PRE_ACTIVATION || id.parse::<Stage>().is_ok()) {
-        if job.environment.is_none() && reads(job, "secrets").iter().any(|(path, _)| !path.is("secrets.GITHUB_TOKEN")) {
+    for (_, job) in jobs.iter_mut().filter(|(id, _)| !plan.front.jobs.contains_key(*id) || is_built_in(id)) {
+        if job.environment.is_none()
+            && job.uses.is_none()
+            && reads(job, "secrets").iter().any(|(path, _)| !path.is("secrets.GITHUB_TOKEN"))
+        {
             job.environment = Some(environment.clone());
         }
     }

@@ -73,6 +73,12 @@ impl Plan<'_> {
         }
         permissions.merge(&self.policy.memory.permissions(Level::Write));
         permissions.merge(&self.policy.experiments.permissions(Level::Write));
+        let is_local = |action: &awl_outputs::AuthoredTool| {
+            action.code.get("uses").and_then(|uses| uses.text()).is_some_and(|uses| uses.starts_with("./"))
+        };
+        if self.placement.own.actions.iter().any(is_local) {
+            permissions.grant(Scope::Contents, Level::Read, "check out your actions");
+        }
         if self.placement.outputs.id_token == Some(Level::Write) {
             permissions.grant(Scope::IdToken, Level::Write, "safe-outputs.id-token");
         }

@@ -1,13 +1,24 @@
 //! The settings inside the Policy's sections that shape a job, and so never reach a run.
 
+use awl_outputs::AuthoredTool;
 use awl_syntax::{Config, OneOrMany, Setting, Spanned};
 
 use crate::actions::{Concurrency, Environment, RunsOn, Step, Variables};
+use crate::sections::Called;
 
 pub(crate) struct Placement {
     pub(crate) agent_concurrency: Option<Concurrency>,
     pub(crate) detection: DetectionJob,
     pub(crate) outputs: OutputsJob,
+    pub(crate) own: OwnOutputs,
+}
+
+/// The outputs whose code is the author's.
+pub(crate) struct OwnOutputs {
+    pub(crate) jobs: Vec<AuthoredTool>,
+    pub(crate) scripts: Vec<AuthoredTool>,
+    pub(crate) actions: Vec<AuthoredTool>,
+    pub(crate) calls: Vec<Called>,
 }
 
 #[derive(Config)]

@@ -2,12 +2,13 @@
 
 use awl_policy::Stage::{self, Activation, Agent, Detection};
 use awl_policy::wire::{self, output};
+use awl_syntax::Diagnostics;
 
-use super::{Plan, activation, stages};
+use super::{Plan, activation, own_outputs, stages};
 use crate::actions::{Concurrency, Condition, Job};
 use crate::expressions::braced;
 
-pub(super) fn job(plan: &Plan<'_>) -> Job {
+pub(super) fn job(plan: &Plan<'_>, diagnostics: &mut Diagnostics) -> Job {
     let own = &plan.placement.outputs;
     let mut job = stages::job(plan, plan.writing_permissions());
     [Activation, Agent, Detection].into_iter().for_each(|stage| job.need(stage.job()));
@@ -31,5 +32,6 @@ pub(super) fn job(plan: &Plan<'_>) -> Job {
     run.env.set(wire::VERDICT, braced(stages::job_output(Detection, output::VERDICT)));
     run.env.set(wire::DIGEST, braced(stages::job_output(Detection, output::DIGEST)));
     job.steps.extend([run, stages::upload(plan, Stage::SafeOutputs)]);
+    job.steps.extend(own_outputs::steps(plan, diagnostics));
     job
 }

@@ -60,7 +60,7 @@ pub(super) fn downloader(plan: &Plan<'_>) -> &'static str {
     if plan.repository.ghes { "actions/download-artifact@v3.1.0" } else { pins::DOWNLOAD }
 }
 
-fn record_folder() -> String {
+pub(super) fn record_folder() -> String {
     format!("{}/{}", braced("runner.temp"), wire::RECORD_FOLDER)
 }
 

@@ -5,11 +5,11 @@ mod lock;
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use awl_syntax::{Diagnostic, Diagnostics, Severity, Span, Spanned};
-use rayon::prelude::*;
+use awl_syntax::{Diagnostic, Diagnostics, Node, Severity, Span, Spanned};
 
 pub use self::lock::{ActionPin, ImagePin, PinFile};
 use crate::actions::{Uses, Workflow};
+use crate::parallel;
 use crate::remote::{Memo, Remote};
 use crate::settings::is_hex;
 
@@ -23,6 +23,7 @@ const BUILT_IN: &[(&str, &str, &str)] = &[
     ("actions/checkout", "v7.0.1", "3d3c42e5aac5ba805825da76410c181273ba90b1"),
     ("actions/create-github-app-token", "v3.2.0", "bcd2ba49218906704ab6c1aa796996da409d3eb1"),
     ("actions/download-artifact", "v8.0.1", "3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c"),
+    ("actions/github-script", "v9.0.0", "3a2844b7e9c422d3c10d287c895573f7108da1b3"),
     ("actions/setup-dotnet", "v5.2.0", "c2fa09f4bde5ebb9d1777cf28262a3eb3db3ced7"),
     ("actions/setup-go", "v7.0.0", "b7ad1dad31e06c5925ef5d2fc7ad053ef454303e"),
     ("actions/setup-java", "v5.2.0", "be666c2fcd27ec809703dec50e508c2fdc7f6654"),
@@ -85,14 +86,10 @@ impl<'a> Pins<'a> {
                 diagnostics.extend(self.image(value, *span).err());
             }
         }
-        let needs_network = |uses: &&mut Uses| self.remote.is_some() && uses.span.source.is_some();
-        let (slow, quick): (Vec<_>, Vec<_>) = actions.into_iter().partition(needs_network);
-        diagnostics.extend(quick.into_iter().filter_map(|uses| self.action(uses).err()));
-        if slow.len() > 1 && slow.iter().any(|uses| self.is_unknown(uses)) {
-            diagnostics.extend(slow.into_par_iter().filter_map(|uses| self.action(uses).err()).collect::<Vec<_>>());
-        } else {
-            diagnostics.extend(slow.into_iter().filter_map(|uses| self.action(uses).err()));
-        }
+        let (slow, quick): (Vec<_>, Vec<_>) =
+            actions.into_iter().partition(|uses| self.remote.is_some() && self.is_unknown(uses));
+        let pinned = parallel::map(slow, || parallel::REQUESTS, |uses| self.action(uses));
+        diagnostics.extend(quick.into_iter().map(|uses| self.action(uses)).chain(pinned).filter_map(Result::err));
     }
 
     fn is_unknown(&self, uses: &Uses) -> bool {
@@ -116,7 +113,7 @@ impl<'a> Pins<'a> {
                 let sha = self.look_up(&format!("{repository}@{reference}"), uses.span, ask)?;
                 let pin =
                     ActionPin { repo: name.into(), version: reference.into(), sha: sha.clone(), ..<_>::default() };
-                _ = self.added.lock().map(|mut added| added.entries.insert(uses.target.clone(), pin));
+                _ = self.added.lock().map(|mut added| _ = added.entries.entry(uses.target.clone()).or_insert(pin));
                 (reference.to_owned(), sha)
             }
         };
@@ -175,6 +172,28 @@ impl<'a> Pins<'a> {
         Ok(commit)
     }
 
+    /// The `inputs` of a remote action's `action.yml`. They are recorded beside its pin, where gh-aw keeps them too.
+    pub(crate) fn action_inputs(&self, target: &str) -> Result<Node, String> {
+        if let Some(inputs) = self.recorded.entries.get(target).and_then(|pin| pin.rest.get("inputs")) {
+            return Ok(Node::from_json(inputs));
+        }
+        let mut uses = Uses::new(target);
+        self.action(&mut uses).map_err(|diagnostic| diagnostic.message)?;
+        let ((name, commit), reference) =
+            (uses.target.split_once('@').unwrap_or_default(), target.rsplit('@').next().unwrap_or_default());
+        let (repository, folder) = name.split_at(repository_of(name).len());
+        let text = self.ask(&format!("{name}/action.yml@{commit}"), |remote| {
+            let file = |file: &str| remote.file(repository, commit, format!("{folder}/{file}").trim_start_matches('/'));
+            file("action.yml")?.map_or_else(|| file("action.yaml")?.ok_or_else(|| "it has no action.yml".into()), Ok)
+        })?;
+        let inputs = inputs_in(&text);
+        let rest = serde_json::Map::from_iter([("inputs".to_owned(), inputs.to_json())]);
+        let version = uses.version.clone().unwrap_or_else(|| reference.into());
+        let pin = ActionPin { repo: name.into(), version, sha: commit.into(), rest };
+        _ = self.added.lock().map(|mut added| added.entries.insert(target.to_owned(), pin));
+        Ok(Node::from_json(&inputs.to_json()))
+    }
+
     fn ask(&self, name: &str, ask: impl FnOnce(&dyn Remote) -> Result<String, String>) -> Result<String, String> {
         match self.remote {
             Some(remote) => self.looked_up.get(name, || ask(remote)),
@@ -188,13 +207,23 @@ impl<'a> Pins<'a> {
         span: Span,
         ask: impl FnOnce(&dyn Remote) -> Result<String, String>,
     ) -> Result<String, Diagnostic> {
-        self.ask(name, ask).map_err(|why| {
-            let mut diagnostic =
-                Diagnostic::new(self.severity, "unpinned", span, format!("`{name}` cannot be pinned: {why}"));
-            diagnostic.help("compile once where it can be reached, or write its commit or digest after the `@`");
-            diagnostic
-        })
+        self.ask(name, ask).map_err(|why| self.unpinned(name, span, &why))
     }
+
+    pub(crate) fn unpinned(&self, name: &str, span: Span, why: &str) -> Diagnostic {
+        let mut diagnostic =
+            Diagnostic::new(self.severity, "unpinned", span, format!("`{name}` cannot be pinned: {why}"));
+        diagnostic.help("compile once where it can be reached, write its commit or digest after the `@`, or pass `--allow-action-refs`");
+        diagnostic
+    }
+}
+
+/// The `inputs` in the text of an `action.yml`.
+pub(crate) fn inputs_in(text: &str) -> Node {
+    let mut sources = awl_syntax::Sources::default();
+    let source = sources.add("action.yml", text);
+    let tree = awl_syntax::parse(&sources, source, &mut Diagnostics::default()).unwrap_or_default();
+    tree.get("inputs").cloned().unwrap_or_default()
 }
 
 /// The name and reference of a remote action that is not yet pinned.

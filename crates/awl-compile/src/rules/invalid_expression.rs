@@ -56,15 +56,16 @@ fn one(keys: &[&str], source: &str, span: Span, findings: &mut Findings<'_>) {
     let expression = match Expression::parse(source) {
         Ok(expression) => expression,
         Err(error) => {
-            findings
-                .error(span, format!("`{source}` is not a valid expression: {error}"))
-                .help("text in an expression needs 'single quotes'");
+            findings.error(span, format!("in `{source}`: {error}")).help("text in an expression needs 'single quotes'");
             return;
         }
     };
-    let (offered, place) = (contexts(keys), || keys.join("."));
+    // The variables that carry a setting stand in several jobs, under names that the author never wrote.
+    let is_carried = keys.last().is_some_and(|key| key.starts_with("AWL_"));
+    let (offered, place) =
+        (contexts(keys), || if is_carried { "this setting".into() } else { format!("`{}`", keys.join(".")) });
     for path in expression.paths().iter().filter(|path| !offered.split(' ').any(|name| name == path.context())) {
-        let error = findings.error(span, format!("`{}` cannot read `{}`", place(), path.context()));
+        let error = findings.error(span, format!("{} cannot read `{}`", place(), path.context()));
         match path.context() {
             _ if offered.is_empty() => error.help("no expression can stand there"),
             "secrets" if is_condition(keys) => error.help("set it under the step's `env`, and test `env.NAME`"),
@@ -73,11 +74,11 @@ fn one(keys: &[&str], source: &str, span: Span, findings: &mut Findings<'_>) {
     }
     if expression.uses_status() && !is_condition(keys) {
         findings
-            .error(span, format!("`{}` cannot call a status function such as `always()`", place()))
+            .error(span, format!("{} cannot call a status function such as `always()`", place()))
             .help("only an `if` can");
     }
     if expression.hashes_files() && !matches!(keys, ["jobs", _, "steps", ..]) {
-        findings.error(span, format!("`{}` cannot call `hashFiles()`", place())).help("only a step can");
+        findings.error(span, format!("{} cannot call `hashFiles()`", place())).help("only a step can");
     }
 }
 

@@ -50,6 +50,42 @@ pub const RULES: &[Rule] = &[
     unsupported_runner::RULE,
 ];
 
+/// The ids of the messages that come from reading a workflow, before any rule sees it.
+pub const MESSAGES: &[(&str, &str)] = &[
+    ("duplicate-key", "A setting is given twice."),
+    ("engine-provider", "The engine cannot use that model's provider."),
+    ("engine-secret", "A secret is where the engine's settings cannot keep it from the agent."),
+    ("engine-unpinned", "The engine's version can change from one run to the next."),
+    ("import", "An import is missing, or cannot be read."),
+    ("import-conflict", "Two files set one thing differently."),
+    ("import-cycle", "Imports lead back to a file that is being imported."),
+    ("import-permissions", "An import needs a permission that the workflow does not grant."),
+    ("internal", "A fault in awl. Nothing was written."),
+    ("invalid-schedule", "A schedule or its time zone cannot be read."),
+    ("invalid-value", "A value has the wrong shape, or is out of range."),
+    ("job-cycle", "Jobs wait for each other."),
+    ("missing-key", "A key that must be given is not."),
+    ("no-effect", "The key tunes a part of gh-aw that awl does not have."),
+    ("open-network", "`network.allowed` has `*`. An error in strict mode."),
+    ("prompt", "The prompt reads a value that it may not, or a directive in it is wrong."),
+    ("read-only-cache", "On this event, a cache may be saved only if the last job asks for `cache-mode: write`."),
+    ("renamed", "An older spelling, which `awl fix --write` changes."),
+    ("stale", "A generated file is missing, is out of date, or has lost its source."),
+    ("syntax", "The frontmatter is not closed, or is not a map."),
+    ("unavailable-value", "A setting or the prompt reads a step or job that has not run by then."),
+    ("unknown-ecosystem", "A name under `network` is no ecosystem."),
+    ("unknown-engine", "No engine has that id."),
+    ("unknown-job", "`needs` names no job."),
+    ("unknown-key", "No such key exists there."),
+    ("unknown-workflow", "A workflow to dispatch or call is missing, or lacks that trigger."),
+    ("unpinned", "An action, image or import cannot be pinned. A warning with `--allow-action-refs`."),
+    ("unpinned-skill", "A skill's ref can move."),
+    ("unreadable", "A source is not UTF-8 text, or is too large."),
+    ("unsupported", "awl refuses this key of gh-aw's."),
+    ("unwritable", "A generated file cannot be changed."),
+    ("yaml", "The frontmatter is not valid YAML."),
+];
+
 /// A workflow at each step of its way.
 pub(crate) struct Subject<'a> {
     /// The frontmatter with its imports merged in.

@@ -1,5 +1,6 @@
 //! Moves the frontmatter's sections into the Policy, completed with what only the compiler knows.
 
+mod callees;
 mod enclosure;
 mod prompt;
 mod start;
@@ -12,12 +13,13 @@ use awl_policy::{Identity, Level, Scope};
 use awl_syntax::expr::ContextPath;
 use awl_syntax::{Config, Diagnostics, Map, Node, Reader, Sources, Span};
 
+pub(crate) use self::callees::Called;
 use crate::Compiler;
 use crate::document::Document;
 use crate::frontmatter::Frontmatter;
 use crate::frontmatter::events::Event;
 use crate::imports::Imported;
-use crate::lower::Placement;
+use crate::lower::{OwnOutputs, Placement};
 use crate::pipeline::id_of;
 
 /// What an agent that proposes code may run, whatever its list of commands.
@@ -26,6 +28,7 @@ const GIT_COMMANDS: [&str; 8] = ["add", "branch", "checkout", "commit", "merge",
 pub(crate) struct Gathering<'a> {
     pub(crate) compiler: &'a Compiler<'a>,
     pub(crate) path: &'a str,
+    pub(crate) callers: &'a [&'a str],
     /// With its imports merged in.
     pub(crate) document: &'a Document,
     pub(crate) imports: &'a [Imported],
@@ -97,6 +100,8 @@ impl Gathering<'_> {
         };
         let (mut engine, mut budget) = (take(&mut front.engine), front.budget.clone());
         engine.complete(surroundings(front.model.clone(), front.lsp.clone(), false), tree.get("engine"), diagnostics);
+        engine.skills = front.skills.clone();
+        engine.check_tools(&tools, diagnostics);
         budget.complete(&mut engine, tree, diagnostics);
 
         let mut outputs = take(&mut front.safe_outputs);
@@ -113,12 +118,19 @@ impl Gathering<'_> {
         let mut detection = outputs.take_detection();
         if let Some(own) = detection.own_engine_mut() {
             let written = tree.find("safe-outputs.threat-detection.engine");
-            if own.id.is_none() {
-                own.id.clone_from(&engine.id);
-            }
+            own.inherit(&engine);
             own.complete(surroundings(None, Map::new(), true), written, diagnostics);
         }
+        callees::dispatched(self, &mut outputs, diagnostics);
+        let mut own = OwnOutputs {
+            calls: callees::called(self, &mut outputs, diagnostics),
+            jobs: outputs.take_jobs(),
+            scripts: outputs.take_scripts(),
+            actions: outputs.take_actions(),
+        };
+        own.actions.iter_mut().for_each(|action| callees::action_inputs(self, &mut outputs, action, diagnostics));
         let placement = Placement {
+            own,
             agent_concurrency: engine
                 .concurrency
                 .take()

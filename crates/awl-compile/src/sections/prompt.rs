@@ -8,7 +8,10 @@ use awl_syntax::{Diagnostics, Node, Sources, Span};
 
 use super::Gathering;
 use crate::expressions::reads_of;
-use crate::frontmatter::Frontmatter;
+use crate::frontmatter::{Checkout, Frontmatter};
+
+/// The name of a part of the prompt that no file holds.
+const WORKSPACE: &str = "checkouts";
 
 pub(super) fn gather(
     from: &Gathering<'_>,
@@ -28,9 +31,15 @@ pub(super) fn gather(
     let own = PromptFile { path: from.path.to_owned(), section: None, with: <_>::default() };
     let mut prompt = Prompt { files: imported.chain([own]).collect(), ..Prompt::default() };
     prompt.self_contained = from.is_self_contained(front);
+    let workspace = describe(front.checkout.listed());
+    if workspace.is_some() {
+        prompt.files.insert(0, PromptFile { path: WORKSPACE.into(), section: None, with: <_>::default() });
+    }
     // Spans count in a file as `Sources` keeps it.
     let read = |path: &str| {
-        if template::is_url(path) {
+        if path == WORKSPACE {
+            workspace.clone()
+        } else if template::is_url(path) {
             Some(String::new())
         } else {
             text_of(from, path, sources).map(|(_, text)| text.to_owned())
@@ -69,10 +78,30 @@ pub(super) fn gather(
     }
     prompt.carry(&template);
     let embeds = prompt.self_contained;
-    for (path, text) in template.files().filter(|(path, _)| embeds && !template::is_url(path)) {
+    for (path, text) in template.files().filter(|(path, _)| *path == WORKSPACE || (embeds && !template::is_url(path))) {
         prompt.embed(path, &without_settings(text));
     }
     (prompt, reads)
+}
+
+/// Tells the agent of checkouts other than the usual one.
+fn describe(checkouts: &[Checkout]) -> Option<String> {
+    let line = |checkout: &Checkout| {
+        let name = checkout.other_repository().unwrap_or("this repository");
+        let name = if name.contains("{{") { "another repository" } else { name };
+        let place = match checkout.folder() {
+            "" => "the workspace itself".to_owned(),
+            folder if folder.contains("{{") => "a folder of the workspace".to_owned(),
+            folder => format!("`{folder}` in the workspace"),
+        };
+        format!("- {name}, at {place}{}\n", if checkout.current { ". This is the one to work on" } else { "" })
+    };
+    let unusual = checkouts
+        .iter()
+        .filter(|checkout| checkout.current || checkout.other_repository().is_some() || !checkout.folder().is_empty());
+    Some(unusual.map(line).collect::<String>())
+        .filter(|lines| !lines.is_empty())
+        .map(|lines| format!("These are checked out for you:\n\n{lines}"))
 }
 
 fn text_of<'a>(from: &Gathering<'_>, path: &str, sources: &'a mut Sources) -> Option<(awl_syntax::SourceId, &'a str)> {

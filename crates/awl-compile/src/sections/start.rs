@@ -33,7 +33,6 @@ pub(super) fn gather(from: &Gathering<'_>, front: &mut Frontmatter) -> (Start, O
         lock_for_agent: events().filter(|(_, event)| event.lock_for_agent).map(|(name, _)| name.clone()).collect(),
         user_rate_limit: front.user_rate_limit.take(),
         sources,
-        ..Start::default()
     };
     (start, note)
 }

@@ -33,6 +33,9 @@ pub(crate) struct Compile {
     /// Use this engine in place of each workflow's own
     #[arg(long, short, value_name = "ID")]
     engine: Option<String>,
+    /// Also write a workflow that checks pull requests with `compile --check`, `test` and `diff`
+    #[arg(long, conflicts_with_all = ["check", "no_emit"])]
+    with_check: bool,
     /// Make every output a preview
     #[arg(long)]
     staged: bool,
@@ -89,6 +92,7 @@ struct Task {
     mode: Mode,
     options: Options,
     purge: bool,
+    with_check: bool,
     /// Whether to run the scanners that are installed, as well as those that are named.
     scan: bool,
 }
@@ -108,7 +112,10 @@ impl Compile {
             refresh_stop_time,
             ..Options::default()
         };
-        let (task, disk) = (Task { mode, options, purge: self.purge, scan: self.validate }, repository_here()?);
+        let (task, disk) = (
+            Task { mode, options, purge: self.purge, with_check: self.with_check, scan: self.validate },
+            repository_here()?,
+        );
         if !self.watch {
             return self.common.run(&disk, &task);
         }
@@ -125,7 +132,8 @@ impl Compile {
 
 impl Validate {
     pub(super) fn run(self) -> anyhow::Result<Status> {
-        let task = Task { mode: Mode::Validate, options: Options::default(), purge: false, scan: true };
+        let task =
+            Task { mode: Mode::Validate, options: Options::default(), purge: false, with_check: false, scan: true };
         self.common.run(&repository_here()?, &task)
     }
 }
@@ -136,10 +144,11 @@ impl Common {
         let compiler = self.flags.compiler(disk, &remote, Options { strict: self.strict, ..task.options.clone() })?;
         let scanners = self.scanners(task);
         let build = Build { compiler: &compiler, store: disk, mode: task.mode, keep_text: !scanners.is_empty() };
-        let outcomes = match self.selection.names.is_empty() {
+        let mut outcomes = match self.selection.names.is_empty() {
             true => build.folder(self.selection.folder(), task.purge)?,
             false => build.workflows(self.selection.folder(), &self.selection.paths(&compiler, disk)?)?,
         };
+        outcomes.extend(task.with_check.then(|| build.pull_request_check()));
         let mut shown = std::collections::HashSet::new();
         let messages = outcomes.iter().flat_map(|outcome| outcome.rendered.split("\n\n"));
         let messages: Vec<_> = messages.filter(|text| !text.is_empty() && shown.insert(*text)).collect();

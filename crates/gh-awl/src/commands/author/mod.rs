@@ -1,6 +1,8 @@
 //! The commands that read a workflow's source.
 
 mod compile;
+mod diff;
+pub(crate) mod explain;
 mod fix;
 mod prepare;
 
@@ -19,6 +21,10 @@ pub(crate) enum Command {
     Compile(compile::Compile),
     /// Report every mistake in workflows, and write nothing
     Validate(compile::Validate),
+    /// Say who can start a workflow, and what it can read, reach, spend and write
+    Explain(explain::Explain),
+    /// Show how the workflows' authority changed since a commit; fails if it grew
+    Diff(diff::Diff),
     /// Bring older spellings up to date, keeping comments and layout
     Fix(fix::Fix),
     /// Print the frontmatter's JSON Schema, for editors
@@ -34,6 +40,8 @@ impl Command {
         match self {
             Self::Compile(arguments) => arguments.run(),
             Self::Validate(arguments) => arguments.run(),
+            Self::Explain(arguments) => arguments.run(),
+            Self::Diff(arguments) => arguments.run(),
             Self::Fix(arguments) => arguments.run(),
             Self::Schema => crate::ui::json(&awl_compile::schema()).map(|()| Status::Success),
             Self::Prepare(arguments) => arguments.run(),

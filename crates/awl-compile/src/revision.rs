@@ -1,0 +1,55 @@
+//! A repository's workflow files as one commit has them.
+
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, Write};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use crate::files::MAX_FILE_BYTES;
+
+#[derive(Debug, thiserror::Error)]
+pub enum RevisionError {
+    #[error("cannot run git")]
+    Io(#[from] io::Error),
+    #[error("git cannot read `{revision}`: {message}")]
+    Unknown { revision: String, message: String },
+}
+
+/// The text files that a compile may read, from the commit that `revision` names in the repository at `root`.
+pub fn files_at(root: &Path, revision: &str, folder: &str) -> Result<BTreeMap<String, String>, RevisionError> {
+    let git = |arguments: &[&str]| {
+        let mut git = Command::new("git");
+        git.args(arguments).current_dir(root);
+        git
+    };
+    let listed =
+        git(&["ls-tree", "-r", "-z", "--long", "--end-of-options", revision, ".github", ".agents", folder]).output()?;
+    if !listed.status.success() {
+        let message = String::from_utf8_lossy(&listed.stderr).trim().trim_start_matches("fatal: ").to_owned();
+        return Err(RevisionError::Unknown { revision: revision.to_owned(), message });
+    }
+    let listing = String::from_utf8_lossy(&listed.stdout);
+    let blobs: Vec<_> = listing.split('\0').filter_map(blob).collect();
+    let mut reader = git(&["cat-file", "--batch"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    let (ids, input) = (blobs.iter().map(|(id, ..)| format!("{id}\n")).collect::<String>(), reader.stdin.take());
+    let output = std::thread::scope(|scope| {
+        scope.spawn(move || input.map(|mut input| input.write_all(ids.as_bytes())));
+        reader.wait_with_output()
+    })?;
+    let (mut rest, mut files) = (output.stdout.as_slice(), BTreeMap::new());
+    for (_, size, path) in blobs {
+        rest.skip_until(b'\n')?;
+        let (bytes, after) =
+            rest.split_at_checked(size + 1).ok_or_else(|| io::Error::other("its answer was cut short"))?;
+        files.extend(str::from_utf8(&bytes[..size]).ok().map(|text| (path.to_owned(), text.to_owned())));
+        rest = after;
+    }
+    Ok(files)
+}
+
+/// The id, size and path in a line of `git ls-tree --long`, if it is of a file that the compiler would read.
+fn blob(line: &str) -> Option<(&str, usize, &str)> {
+    let (about, path) = line.split_once('\t')?;
+    let [_, "blob", id, size] = about.split_whitespace().collect::<Vec<_>>()[..] else { return None };
+    size.parse().ok().filter(|size| *size as u64 <= MAX_FILE_BYTES).map(|size| (id, size, path))
+}
