@@ -75,14 +75,8 @@ impl<'input> Builder<'_, 'input> {
                 Ok((event, span)) => return Some((event, self.span(span.byte_range().unwrap_or_default()))),
                 Err(error) => {
                     let at = self.text.floor_char_boundary(error.marker().byte_offset().unwrap_or_default());
-                    let line = self.text[self.text[..at].rfind('\n').map_or(0, |at| at + 1)..].lines().next();
-                    let help = if line.is_some_and(|line| line.trim_start_matches(' ').starts_with('\t')) {
-                        "indent with spaces, not tabs"
-                    } else {
-                        "check the indentation, and quote text that holds `: ` or starts with punctuation"
-                    };
                     let span = self.span(at..self.text.ceil_char_boundary(at + 1));
-                    return self.refuse(span, &format!("this is not valid YAML: {}", error.info()), help);
+                    return self.refuse(span, &format!("this is not valid YAML: {}", error.info()), &remedy(self.text, at));
                 }
             }
         }
@@ -191,6 +185,22 @@ impl<'input> Builder<'_, 'input> {
             entries.splice(at..at, new);
         }
         Some(Node::new(Value::Map(entries)).at(extend(start, style, last, end)))
+    }
+}
+
+/// The likeliest cause of a syntax error at `at`. The parser often stops a line after the mistake.
+fn remedy(text: &str, at: usize) -> String {
+    let line_end = text[at..].find('\n').map_or(text.len(), |length| at + length);
+    let mut near = text[..line_end].lines().rev().take(2);
+    let line = near.clone().next().unwrap_or_default();
+    if let Some(space) = near.find_map(|line| line.chars().find(|c| c.is_whitespace() && !c.is_ascii())) {
+        format!("replace the special space (U+{:04X}) here or on the line above with a plain one", u32::from(space))
+    } else if line.starts_with("```") {
+        "remove the Markdown code fence".into()
+    } else if line.trim_start_matches(' ').starts_with('\t') {
+        "indent with spaces, not tabs".into()
+    } else {
+        "check the indentation, and quote text that holds `: ` or starts with punctuation".into()
     }
 }
 

@@ -83,6 +83,12 @@ fn a_mistake_is_shown_in_its_place() {
 }
 
 #[test]
+fn text_pasted_from_a_page_is_told_why_it_fails() {
+    assert!(mistake("a: 1\nb:\u{a0}2\nc: 3\n").ends_with("(U+00A0) here or on the line above with a plain one"));
+    assert!(mistake("```yaml\na: 1\n```\n").ends_with("remove the Markdown code fence"));
+}
+
+#[test]
 fn comments_and_blocks_are_printed() {
     let step = Node::map([("uses", Node::from("a/b@c").comment("v1")), ("run", "one\n\ntwo\n".into())]);
     let steps = Node::list([step.comment_above("First\nof all")]).gap();

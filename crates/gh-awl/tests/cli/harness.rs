@@ -58,6 +58,10 @@ impl Project {
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = self.program(env!("CARGO_BIN_EXE_awl"));
         command.args(arguments);
+        if arguments.first() == Some(&"try") {
+            // It leaves its run record there.
+            command.env("TMPDIR", self.scratch.path());
+        }
         command
     }
 
