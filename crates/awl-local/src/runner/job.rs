@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use awl_compile::INSTALL_STEP;
+use awl_policy::tools::chore::CHORE;
 use awl_policy::{Env, Level, Permissions, Scope as PermissionScope, Stage, wire};
 use awl_run::Error;
 use awl_syntax::expr::{Scope, Status, to_text};
 use awl_syntax::{Config, Node};
 use serde_json::{Value as Json, json};
 
+use super::commands::CommandFiles;
 use super::script::Shell;
 use super::{JobReport, Runner, Verdict, copy_tree};
 use crate::Progress;
@@ -136,12 +138,19 @@ impl<'a> JobRun<'a> {
         let mut env: Env = self.runner.person.iter().chain(own.iter()).chain(self.runner.overrides.iter()).collect();
         let path: Vec<_> = self.path.iter().map(String::as_str).chain(env.get("PATH")).collect();
         env.set("PATH", path.join(":"));
-        if let Some(patch) = self.runner.scenario.patch.as_ref().filter(|_| stage == Stage::Agent) {
+        if let Some(patch) =
+            self.runner.scenario.patch.as_ref().filter(|_| stage == Stage::Agent && own.get(CHORE).is_none())
+        {
             self.apply_patch(patch).await.map_err(|error| format!("the scenario's `patch` does not apply: {error}"))?;
         }
         let observer = Arc::clone(&self.runner.observer);
         let listener = Arc::new(move |stage, event: &_| observer(Progress::Event(stage, event)));
+        let files = CommandFiles::create(&self.runner.folders.temp().join(format!("step-{}", self.step_number)))?;
+        env.0.extend(
+            files.variables().filter(|(name, _)| *name == "GITHUB_PATH").map(|(name, file)| (name.into(), file)),
+        );
         let report = awl_run::run(stage, env, listener, self.runner.cancel.clone()).await?;
+        self.path.splice(..0, files.read()?.path.into_iter().rev());
         let folders = self.runner.folders;
         copy_tree(&folders.temp().join(wire::RECORD_FOLDER), &folders.record())?;
         self.outputs = report.outputs;
