@@ -13,6 +13,8 @@ use crate::references::{Item, spell};
 use crate::settings::Mentions;
 use crate::{Handover, Outputs};
 
+const DISGUISE: &str = "https://this-server.github.com/";
+
 #[derive(Clone)]
 pub struct Run {
     pub outputs: Outputs,
@@ -74,7 +76,21 @@ impl Run {
         let mut words = words.to_owned();
         crate::mask_text(&mut words, &self.rules.redactor);
         let rules = Rules { mentions: awl_text::Mentions::Nobody, ..self.rules.clone() };
-        awl_text::close_open_blocks(&awl_text::Sanitizer::new(rules).sanitize(&words)).into_owned()
+        self.reveal(&awl_text::close_open_blocks(&awl_text::Sanitizer::new(rules).sanitize(&self.disguise(&words))))
+    }
+
+    /// The sanitizer keeps only HTTPS links, and the twin, like some Enterprise Servers, is reached over HTTP. So
+    /// links to such a server pass through it under another name.
+    pub(crate) fn disguise(&self, text: &str) -> String {
+        self.plain_server().map_or_else(|| text.to_owned(), |server| text.replace(&server, DISGUISE))
+    }
+
+    pub(crate) fn reveal(&self, text: &str) -> String {
+        self.plain_server().map_or_else(|| text.to_owned(), |server| text.replace(DISGUISE, &server))
+    }
+
+    fn plain_server(&self) -> Option<String> {
+        self.context.server_url.starts_with("http://").then(|| format!("{}/", self.context.server_url))
     }
 
     pub(crate) fn subject(&self) -> Option<Subject> {

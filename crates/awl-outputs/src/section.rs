@@ -43,6 +43,7 @@ impl Config for Outputs {
     }
 
     fn read(node: &Node, reader: &mut Reader<'_>) -> Option<Self> {
+        no_effect(node, reader, "urls", "an address in code is not a link, so awl always leaves it alone");
         no_effect(node, reader, "report-failed-jobs", "awl opens no issues about the author's own jobs");
         let outputs = Keys::read(&without_refused(node, reader), reader).map(Self)?;
         let mut names = std::collections::BTreeMap::new();

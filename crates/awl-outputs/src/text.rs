@@ -54,7 +54,7 @@ impl Text {
         rules.max_closing_keywords = settings.max_bot_mentions.as_deref().copied().unwrap_or(usual);
         let allowed = settings.allowed_github_references.clone();
         rules.references = allowed.map(|allowed| References { current: repo.to_string(), allowed });
-        let raw = if unquote { QUOTED_CLOSING.replace_all(raw, "$1$2") } else { raw.into() };
+        let raw = run.disguise(&if unquote { QUOTED_CLOSING.replace_all(raw, "$1$2") } else { raw.into() });
 
         let pass = |rules: Rules| {
             let sanitizer = Sanitizer::new(rules);
@@ -70,7 +70,7 @@ impl Text {
             Form::Input => clean.as_str().into(),
             Form::Markdown | Form::Closing => close_open_blocks(&clean),
         };
-        (Self(text.into_owned()), removed.map(ToString::to_string).collect())
+        (Self(run.reveal(&text)), removed.map(ToString::to_string).collect())
     }
 
     /// With the author's prefix before it.

@@ -172,6 +172,29 @@ impl Change {
         self.own_edits().map(|edit| edit.path.as_str()).collect()
     }
 
+    /// With `suffix` on the first line of each message.
+    pub(crate) fn suffixed(&self, suffix: &str) -> Self {
+        let mut change = self.clone();
+        for commit in &mut change.commits {
+            commit.message.insert_str(commit.message.find('\n').unwrap_or(commit.message.len()), suffix);
+        }
+        change
+    }
+
+    /// With one commit that changes nothing, since GitHub opens no pull request without a commit.
+    pub(crate) fn or_empty_commit(&self, message: &str) -> Self {
+        let author = Author { name: String::new(), email: String::new(), date: jiff::Timestamp::UNIX_EPOCH };
+        let empty = Commit {
+            message: message.into(),
+            author,
+            merges: None,
+            edits: Vec::new(),
+            own: Vec::new(),
+            tree: self.base_tree,
+        };
+        if self.commits.is_empty() { Self { commits: vec![empty], ..self.clone() } } else { self.clone() }
+    }
+
     fn content(&self, entry: Option<Entry>) -> Option<&[u8]> {
         self.store.get(Kind::Blob, entry?.blob()?).ok()
     }

@@ -81,10 +81,7 @@ impl Output for UpdateIssue {
     }
 
     async fn verify(&self, write: &Write, live: &Live<'_>) -> Result<(), Failure> {
-        match write.revision.as_ref().filter(|_| write.item.exists()) {
-            Some(revision) => Ok(revision.admit(live.issue(&write.item).await?.marked_text())?),
-            None => Ok(()),
-        }
+        Revision::verify(write.revision.as_ref(), &write.item, live).await
     }
 
     fn preview(&self, write: &Write) -> Preview {

@@ -78,7 +78,7 @@ impl Output for UploadAsset {
     }
 
     fn preview(&self, write: &Write) -> Preview {
-        Preview::new(format!("publish a file of {} bytes at {} ", write.content.len(), write.url))
+        Preview::new(format!("publish {} as a file of {} bytes", write.url, write.content.len()))
     }
 
     async fn apply(&self, write: &Write, writer: &Writer<'_>) -> Result<(), Failure> {

@@ -23,8 +23,6 @@ pub struct Settings {
     pub github_app: Option<GitHubApp>,
     /// Hosts and ecosystems that published text may link to, besides those that the agent may reach.
     pub allowed_domains: Setting<OneOrMany<Destination>>,
-    /// Where links to other hosts are taken out. Code is never a link, so awl leaves it alone under either.
-    pub(crate) urls: Urls,
     /// The repositories whose items published text may refer to; `repo` is the one written to. All, if left out.
     pub(crate) allowed_github_references: Option<Vec<String>>,
     /// Who published text may notify: `false` for nobody, `true` for anybody.
@@ -56,14 +54,9 @@ pub struct Settings {
     /// Make those issues sub-issues of one.
     pub(crate) group_reports: Setting<bool>,
     #[config(hidden)]
-    pub(crate) report_failed_jobs: Option<Setting<bool>>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Config)]
-pub(crate) enum Urls {
-    #[default]
-    AllowedOnly,
-    AllowedOrCodeRegion,
+    urls: Option<String>,
+    #[config(hidden)]
+    report_failed_jobs: Option<Setting<bool>>,
 }
 
 #[derive(Clone, Debug, Config)]

@@ -3,7 +3,9 @@
 use awl_syntax::{Config, Toggle};
 
 use crate::body::{Body, LONGEST_BODY};
-use crate::failure::{Refusal, refuse};
+use crate::failure::{Failure, Refusal, refuse};
+use crate::live::Live;
+use crate::references::Item;
 use crate::write::Writer;
 use crate::write::markers::{self, WriteKey, marker};
 
@@ -60,10 +62,12 @@ impl Revision {
         Ok(revised)
     }
 
-    /// Refuses an addition that cannot fit.
-    pub(crate) fn admit(&self, current: &str) -> Result<(), Refusal> {
-        let adds = matches!(self.operation, Operation::Append | Operation::Prepend);
-        match self.body.clone().followed_by(if adds { current } else { "" }).excess() {
+    /// Refuses an addition that cannot fit in an issue or a pull request.
+    pub(crate) async fn verify(revision: Option<&Self>, item: &Item, live: &Live<'_>) -> Result<(), Failure> {
+        let adds =
+            |revision: &&Self| item.exists() && matches!(revision.operation, Operation::Append | Operation::Prepend);
+        let Some(revision) = revision.filter(adds) else { return Ok(()) };
+        match revision.body.clone().followed_by(live.issue(item).await?.body.unwrap_or_default()).excess() {
             0 => Ok(()),
             excess => {
                 refuse!("the body would be {excess} characters too long; shorten yours, or use the operation `replace`")

@@ -99,6 +99,7 @@ impl Session<'_> {
             }
             ledger.admit(&checked);
             match turn {
+                Err((Status::Failed, why)) => self.give_up(&checked, Refusal(why).into(), &mut applied),
                 Err((status, note)) => self.settle(&checked, status, &Log::noting(note), &mut applied),
                 Ok(()) if checked.handler.spec().group.is_some() => held.push(checked),
                 Ok(()) => self.write(&[&checked], checked.handler.max() as usize, &mut ledger, &mut applied).await,
@@ -153,8 +154,9 @@ impl Session<'_> {
         let account = match self.account(own, &first.envelope.repo, &needs).await {
             Ok(account) => account,
             Err(failure) => {
-                let log = Log::noting(failure.to_string());
-                return members.iter().for_each(|member| self.settle(member, Status::Failed, &log, applied));
+                return members
+                    .iter()
+                    .for_each(|member| self.give_up(member, Refusal(failure.to_string()).into(), applied));
             }
         };
 
@@ -167,11 +169,7 @@ impl Session<'_> {
                     only_looking = Some(refusal);
                     passed.push(*member);
                 }
-                Err(failure) => {
-                    let writer = Writer::new(self, &account, WriteKey::new(self.run, member.key, &member.id));
-                    let (status, log) = writer.finish(member, Err(failure));
-                    self.settle(member, status, &log, applied);
-                }
+                Err(failure) => self.give_up(member, failure, applied),
             }
         }
         let Some(lead) = passed.first() else { return };
@@ -192,6 +190,13 @@ impl Session<'_> {
             }
             self.settle(member, status, &log, applied);
         }
+    }
+
+    /// Ends a proposal that is not tried, and keeps its work.
+    fn give_up(&self, checked: &Checked<'_>, failure: Failure, applied: &mut Applied) {
+        let writer = Writer::new(self, &self.job, WriteKey::new(self.run, checked.key, &checked.id));
+        let (status, log) = writer.finish(checked, Err(failure));
+        self.settle(checked, status, &log, applied);
     }
 
     fn settle(&self, checked: &Checked<'_>, status: Status, log: &Log, applied: &mut Applied) {

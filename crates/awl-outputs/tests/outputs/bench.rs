@@ -194,7 +194,9 @@ impl Bench {
         run.allow_mentions(handover, &github, &recorder).await;
         let mut session = Session::new(&run, github, &recorder, &record);
         session.settle = Duration::ZERO;
-        session.apply(handover, clearance).await
+        let applied = session.apply(handover, clearance).await;
+        session.close().await;
+        applied
     }
 
     /// Applies the proposals, and says what became of each and what GitHub was sent.

@@ -391,6 +391,39 @@ async fn a_push_that_no_longer_fits_becomes_a_pull_request_or_is_kept() {
 }
 
 #[tokio::test]
+async fn work_that_depends_on_a_failed_write_is_kept() {
+    let bench = Bench::new("{create-issue: {target-repo: octo/other}, create-pull-request: }", ON_DEMAND);
+    bench.checkout("--depth 1").shell(EDIT);
+    let reply = bench.propose("create_issue", PULL).await;
+    let id = reply.split([' ', ':']).find(|word| word.starts_with("so_")).unwrap();
+    bench.propose("create_pull_request", &format!("{{title: T, body: B, depends-on: [{id}]}}")).await;
+    assert!(bench.apply().await.contains("the work is kept"));
+    assert_eq!(std::fs::read_dir(bench.record().join("kept")).unwrap().count(), 2);
+}
+
+#[tokio::test]
+async fn a_personal_token_that_is_cut_off_between_commits_resumes() {
+    let settings = "{github-token: personal-token, fallback-as-issue: false}";
+    let script = format!("{EDIT}; touch a; git add a; git commit -qm A; touch b; git add b; git commit -qm B");
+    let agent = opening(settings, &script);
+    agent.propose("create_pull_request", PULL).await;
+    let (handover, before) = (agent.handover(), agent.twin.request_count());
+    agent.apply().await;
+    for nth in 1..=agent.twin.request_count() - before {
+        let mut bench = Bench::new(&format!("create-pull-request: {settings}"), ON_DEMAND);
+        bench.twin.inject(nth, awl_twin::Fault::Stall);
+        tokio::select! {
+            _ = bench.write(&handover, &Clearance::Clean) => {}
+            () = bench.twin.stalled() => {}
+        }
+        bench.run.context.attempt = 2;
+        bench.write(&handover, &Clearance::Clean).await.unwrap();
+        let commit = "mutation CreateCommitOnBranch";
+        assert_eq!(bench.new_writes(), ["POST git/refs", commit, commit, commit, "POST pulls"], "request {nth}");
+    }
+}
+
+#[tokio::test]
 async fn in_warn_mode_a_push_becomes_a_pull_request() {
     let bench = Bench::new("{push-to-pull-request-branch: , add-labels: }", ON_PULL);
     bench.checkout("--depth 1 --branch feature").shell(EDIT);

@@ -182,6 +182,30 @@ async fn the_author_of_an_item_that_is_commented_on_may_be_notified() {
 }
 
 #[tokio::test]
+async fn links_to_the_runs_own_server_stay_even_without_https() {
+    let bench = Bench::new("{footer: false, add-comment: }", ON_ISSUE);
+    let link = format!("![chart]({}/octo/demo/blob/assets/a.png?raw=true)", bench.twin.url());
+    bench.propose("add_comment", &format!("{{body: '{link}'}}")).await;
+    bench.apply().await;
+    assert!(bench.get("issues/7/comments")[1]["body"].as_str().unwrap().starts_with(&link));
+}
+
+#[tokio::test]
+async fn an_app_writes_with_a_token_that_has_only_what_the_write_needs() {
+    let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_RSA_SHA256).unwrap().serialize_pem();
+    let outputs = json!({ "github-app": { "client-id": "1", "private-key": key }, "add-comment": true });
+    let bench = Bench::new(&outputs.to_string(), ON_ISSUE);
+    bench.propose("add_comment", "{body: B}").await;
+    assert!(bench.apply().await.starts_with("applied"));
+    let exchanges = bench.twin.exchanges();
+    let asked = exchanges.iter().find(|exchange| exchange.path.ends_with("/access_tokens")).unwrap();
+    let asked: serde_json::Value = serde_json::from_slice(&asked.body).unwrap();
+    assert_eq!(asked, json!({ "repositories": ["demo"], "permissions": { "issues": "write", "metadata": "read" } }));
+    assert_ne!(bench.get("issues/7/comments")[1]["user"]["login"], "github-actions[bot]");
+    assert_eq!(exchanges.last().map(|exchange| exchange.path.as_str()), Some("/installation/token"));
+}
+
+#[tokio::test]
 async fn staged_outputs_ask_for_nothing_and_write_nothing() {
     let bench = Bench::new("{create-issue: {staged: true}, add-comment: {max: 2}}", ON_ISSUE);
     bench.propose("create_issue", "{title: T, body: B, temporary_id: aw_one}").await;

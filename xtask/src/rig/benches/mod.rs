@@ -8,6 +8,7 @@ mod egress;
 mod local_runs;
 mod logs;
 mod model_proxy;
+mod outputs;
 mod sandbox;
 
 use super::checks::Check;
