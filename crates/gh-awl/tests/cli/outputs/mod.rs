@@ -118,10 +118,20 @@ fn a_commit_made_in_the_sandbox_becomes_a_pull_request() {
 
 #[test]
 fn the_authors_own_job_gets_only_what_was_cleared() {
-    let job = r#"jobs: {notify: {runs-on: ubuntu-latest, inputs: {text: {required: true}}, steps: [{run: 'grep -F "\`@stranger\`" "$GH_AW_AGENT_OUTPUT"'}]}}"#;
-    let (project, turn) = (project(job, ""), "{call: notify, with: {text: Hello @stranger}}");
-    let result = |report: &Json| report["jobs"].to_string();
+    let step = r#"grep -F "Hello \`@stranger\`" "$GH_AW_AGENT_OUTPUT""#;
+    let steps = format!("steps: [{{run: '{step}'}}]");
+    let job = format!("jobs: {{notify: {{runs-on: ubuntu-latest, inputs: {{text: }}, {steps}}}}}");
+    let (project, turn) = (project(&job, ""), "{call: notify, with: {text: Hello @stranger}}");
     let report = run(&project, turn, "clean");
-    assert_ends(&report, "applied", "", &[]);
-    assert_ne!(result(&report), result(&run(&project, turn, "threat")));
+    let result = |report: &Json| {
+        report["jobs"].as_array().unwrap().iter().find(|job| job["name"] == "notify").unwrap()["result"].clone()
+    };
+    assert_eq!(result(&report), "success", "{report:#}");
+    assert_eq!(result(&run(&project, turn, "threat")), "skipped");
+}
+
+#[test]
+fn a_step_that_says_there_is_nothing_to_do_keeps_the_agent_from_starting() {
+    let step = r#"steps: [{run: 'echo ''{"type":"noop","message":"Done already."}'' >> "$GH_AW_SAFE_OUTPUTS"'}]"#;
+    assert_ends(&triage("", step, "clean"), "nothing-to-do", "Done already.", &[]);
 }
