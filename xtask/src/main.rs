@@ -2,8 +2,10 @@
 
 #![expect(clippy::print_stdout, clippy::print_stderr, reason = "a command-line program")]
 
+mod dist;
 mod process;
 mod project;
+#[cfg(target_os = "linux")]
 mod rig;
 mod tools;
 
@@ -16,12 +18,17 @@ use clap::Parser;
 #[command(bin_name = "cargo xtask", about)]
 enum Task {
     /// Check awl against programs that we did not write, offline
+    #[cfg(target_os = "linux")]
     Rig(rig::Args),
     /// Time whole commands, beside other programs that do the same work
+    #[cfg(target_os = "linux")]
     Bench(rig::Args),
+    /// Build and package a release for this machine, in target/dist
+    Dist(dist::Args),
     /// Install a pinned outside program, and print the folder that holds its commands
     Tool { name: String },
     #[command(hide = true)]
+    #[cfg(target_os = "linux")]
     Isolated(rig::Isolated),
 }
 
@@ -38,12 +45,16 @@ async fn main() -> ExitCode {
 
 async fn run(task: Task) -> Result<()> {
     match task {
+        #[cfg(target_os = "linux")]
         Task::Rig(args) => rig::run(rig::Suite::Checks, args).await,
+        #[cfg(target_os = "linux")]
         Task::Bench(args) => rig::run(rig::Suite::Benches, args).await,
+        Task::Dist(args) => dist::run(args).await,
         Task::Tool { name } => {
             println!("{}", tools::Cache::locate()?.install(&name).await?.display());
             Ok(())
         }
+        #[cfg(target_os = "linux")]
         Task::Isolated(isolated) => isolated.enter().await,
     }
 }

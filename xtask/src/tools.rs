@@ -33,6 +33,7 @@ const TOOLS: &[Tool] = &[
     Tool("nvim", Conda, "nvim=0.12.2", "bin"),
     Tool("pi", Npm, "@earendil-works/pi-coding-agent@1.11.0", NPM_BIN),
     Tool("python", Conda, "python=3.13 pip", "bin"),
+    Tool("shared-tools", Pip, "cmarkgfm==2025.10.22 PyYAML==6.0.5", ""),
     Tool("typescript", Npm, "typescript@7.1.2 @types/node@24.19.3", NPM_BIN),
     Tool("webhook-examples", Npm, "@octokit/webhooks-examples@7.6.1", NPM_BIN),
     Tool("workflow-parser", Npm, "@actions/workflow-parser@0.3.61 esbuild@0.28.2", NPM_BIN),

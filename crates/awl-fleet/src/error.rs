@@ -19,7 +19,7 @@ pub enum Error {
     #[error("{path}: {0}", path = Settings::PATH)]
     Settings(SettingsError),
     /// Mistakes in a file, with their snippets.
-    #[error("{}", .0.trim_start_matches("error: "))]
+    #[error("a file has mistakes\n\n{0}")]
     Invalid(String),
     #[error("cannot edit {path}: {cause}; make the change by hand")]
     Edit { path: String, cause: EditError },

@@ -140,7 +140,7 @@ pub fn offer(context: &Context<'_>, task: &dyn Task, remote: &Remote, dry_run: b
         return ended(Outcome::AlreadyOpen, Some(open), Report::default());
     }
     let base = remote.default_branch()?;
-    let head = match remote.snapshot(Some(&base)) {
+    let head = match remote.snapshot(None) {
         Err(Error::EmptyRepository(_)) => return ended(Outcome::Empty, None, Report::default()),
         head => head?,
     };

@@ -36,7 +36,7 @@ pub(crate) struct Args {
     /// Also check the requests that twins logged in this folder, when `AWL_TWIN_LOG` named it
     #[arg(long)]
     traffic: Option<PathBuf>,
-    /// A program to measure beside awl
+    /// A program to measure beside awl, or another build of awl to check
     #[arg(long, value_name = "NAME=PATH")]
     peer: Vec<String>,
     /// Show the output of checks that pass too, and keep their folders
@@ -141,6 +141,15 @@ impl Rig {
     /// What `--peer NAME=PATH` gave for this name.
     fn peer(&self, name: &str) -> Option<&Path> {
         self.peers.get(name).map(PathBuf::as_path)
+    }
+
+    /// Each repository of the corpus, in order; none if no corpus was named.
+    fn corpus_repositories(&self) -> Result<Vec<PathBuf>> {
+        let entries = self.corpus.iter().map(fs::read_dir).collect::<Result<Vec<_>, _>>()?.into_iter().flatten();
+        let mut folders = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+        folders.retain(|folder| folder.is_dir());
+        folders.sort();
+        Ok(folders)
     }
 
     /// Where a tool that the check named is installed. Its commands are on `PATH`.

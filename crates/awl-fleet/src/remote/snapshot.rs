@@ -82,8 +82,7 @@ pub struct Snapshot {
 impl Remote {
     /// The files at a branch, tag or commit; on the default branch if `None`.
     pub fn snapshot(&self, reference: Option<&str>) -> Result<Snapshot, Error> {
-        let from = reference.or(self.default_branch.as_deref());
-        let newest = self.history(&History { from, ..History::default() }, 1)?.pop();
+        let newest = self.history(&History { from: reference, ..History::default() }, 1)?.pop();
         newest.ok_or_else(|| Error::EmptyRepository(self.name.to_string()))
     }
 

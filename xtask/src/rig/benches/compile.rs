@@ -29,16 +29,16 @@ pub(super) async fn run(rig: &Rig) -> Result<()> {
         generate(&folder.join(WORKFLOWS), count)?;
         compare(rig, &format!("Compile {count} generated"), &[folder], runs).await?;
     }
-    let Some(corpus) = &rig.corpus else { return Ok(()) };
+    if rig.corpus.is_none() {
+        return Ok(());
+    }
     let (mut repositories, mut count) = (Vec::new(), 0);
-    for entry in fs::read_dir(corpus)? {
-        let entry = entry?;
-        if entry.file_type()?.is_dir() {
-            let folder = rig.repository(&format!("corpus/{}", entry.file_name().display()), &entry.path()).await?;
-            let kept = keep_what_both_accept(rig, &folder).await?;
-            count += kept;
-            repositories.extend((kept > 0).then_some(folder));
-        }
+    for source in rig.corpus_repositories()? {
+        let folder =
+            rig.repository(&format!("corpus/{}", source.file_name().unwrap_or_default().display()), &source).await?;
+        let kept = keep_what_both_accept(rig, &folder).await?;
+        count += kept;
+        repositories.extend((kept > 0).then_some(folder));
     }
     compare(rig, &format!("Compile {count} real, in {} repositories", repositories.len()), &repositories, 3).await
 }

@@ -93,13 +93,17 @@ async fn install_script_passes_shellcheck(rig: &Rig, lock: &str) -> Result<()> {
 /// Compiles a copy with a pin, since the install step depends on one. Workflows that do not compile have no lock file.
 async fn compile(rig: &Rig, name: &str, source: &Path) -> Result<PathBuf> {
     let repository = rig.repository(name, source).await?;
-    let binary = json!({"sha256": "a1".repeat(32), "blob": "b2".repeat(20)});
-    let settings =
-        json!({"version": 1, "runtime": {"version": env!("CARGO_PKG_VERSION"), "binaries": {"x86_64": binary}}});
-    fs::create_dir_all(repository.join(".github/aw"))?;
-    fs::write(repository.join(".github/aw/awl.json"), settings.to_string())?;
+    pin(&repository, json!({"blob": "b2".repeat(20)}))?;
     rig.awl(&repository).args(["compile", "--offline", "--allow-action-refs"]).finish().await?;
     Ok(repository)
+}
+
+/// Pins a binary that does not exist, for checks that start no job.
+pub(super) fn pin(repository: &Path, mut binary: serde_json::Value) -> Result<()> {
+    binary["sha256"] = "a1".repeat(32).into();
+    let runtime = json!({"version": env!("CARGO_PKG_VERSION"), "binaries": {"x86_64": binary}});
+    fs::create_dir_all(repository.join(".github/aw"))?;
+    Ok(fs::write(repository.join(".github/aw/awl.json"), json!({"version": 1, "runtime": runtime}).to_string())?)
 }
 
 async fn files(folder: &Path, ending: &str) -> Result<Vec<PathBuf>> {
@@ -110,14 +114,12 @@ async fn files(folder: &Path, ending: &str) -> Result<Vec<PathBuf>> {
 /// The parser must accept whole files. The linters also object to the authors' own steps, which are not ours to mend.
 async fn in_generated_parts(rig: &Rig, corpus: &Path) -> Result<Vec<Finding>> {
     let (mut locks, mut written) = (Vec::new(), BTreeMap::new());
-    for entry in fs::read_dir(corpus)? {
-        let entry = entry?;
-        if entry.file_type()?.is_dir() {
-            let repository = compile(rig, &format!("corpus/{}", entry.file_name().display()), &entry.path()).await?;
-            locks.extend(files(&repository, ".lock.yml").await?);
-            let sources = files(&repository, ".md").await?.into_iter().map(fs::read_to_string);
-            written.insert(repository, bare(&sources.collect::<Result<String, _>>()?));
-        }
+    for source in rig.corpus_repositories()? {
+        let repository =
+            compile(rig, &format!("corpus/{}", source.file_name().unwrap_or_default().display()), &source).await?;
+        locks.extend(files(&repository, ".lock.yml").await?);
+        let sources = files(&repository, ".md").await?.into_iter().map(fs::read_to_string);
+        written.insert(repository, bare(&sources.collect::<Result<String, _>>()?));
     }
     ensure!(!locks.is_empty(), "nothing in {} compiles", corpus.display());
     let mut findings = validators::validate(rig, &locks).await?;

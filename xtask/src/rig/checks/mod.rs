@@ -19,13 +19,17 @@ mod gallery_under_act;
 mod gh_against_twin;
 mod hostile_agent;
 mod insight_under_act;
+mod installed;
 mod isolation;
 mod lock_files;
 mod lsp_in_neovim;
+mod migration;
 mod outputs_against_emulate;
+mod rollout;
 mod scripts;
 mod triage_under_act;
 mod webhook_examples;
+mod wizard;
 
 use std::pin::Pin;
 
