@@ -36,6 +36,7 @@ pub(super) fn diff(repo: &Repo, changes: &[Change]) -> Outcome<Reply> {
 }
 
 fn list(repo: &mut Repo, call: &Call) -> Outcome<Reply> {
+    super::git_data::check_not_empty(repo)?;
     let (since, until) = (call.time("since")?, call.time("until")?);
     let wanted = |(_, commit): &(Oid, Commit)| {
         let at = |tree: Option<Oid>, path| repo.git.entry_at(tree?, path);

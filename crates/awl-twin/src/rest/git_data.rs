@@ -27,7 +27,7 @@ pub(super) const ROUTES: &[Route] = &[
 ];
 
 /// GitHub's git database cannot be used before a repository's first commit.
-fn check_not_empty(repo: &Repo) -> Outcome {
+pub(super) fn check_not_empty(repo: &Repo) -> Outcome {
     if repo.git.refs.is_empty() { Err(Refusal::new(409, "Git Repository is empty.")) } else { Ok(()) }
 }
 
