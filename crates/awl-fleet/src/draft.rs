@@ -119,6 +119,18 @@ impl Files for Draft {
         Ok(names.into_iter().collect())
     }
 
+    fn folders(&self, folder: &str) -> io::Result<Vec<String>> {
+        let added = lock(&self.edits)
+            .iter()
+            .filter(|(_, edit)| edit.after.is_some())
+            .map(|(path, _)| path.clone())
+            .collect::<Vec<_>>();
+        let added = added
+            .iter()
+            .filter_map(|path| Some(path.strip_prefix(folder)?.strip_prefix('/')?.split_once('/')?.0.to_owned()));
+        Ok(added.chain(self.base.folders(folder)?).collect::<BTreeSet<_>>().into_iter().collect())
+    }
+
     fn repository(&self) -> Option<String> {
         self.base.repository()
     }

@@ -1,6 +1,6 @@
 //! A commit's files, read through the API as they are asked for.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::Hash;
 use std::io;
 use std::sync::{Arc, Mutex};
@@ -198,6 +198,12 @@ impl Files for Snapshot {
         let mut paths = self.walk(folder).map_err(io::Error::other)?;
         paths.retain(|path| !path.contains('/'));
         Ok(paths)
+    }
+
+    fn folders(&self, folder: &str) -> io::Result<Vec<String>> {
+        let paths = self.walk(folder).map_err(io::Error::other)?;
+        let names: BTreeSet<_> = paths.iter().filter_map(|path| Some(path.split_once('/')?.0.to_owned())).collect();
+        Ok(names.into_iter().collect())
     }
 
     fn repository(&self) -> Option<String> {

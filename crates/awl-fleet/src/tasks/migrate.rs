@@ -104,7 +104,11 @@ fn describe(work: &mut Work<'_>, failed: &[String]) -> Result<(), Error> {
         work.report.step(Verb::Differs, ids.join(", "), *difference);
     }
     for (path, what) in LEFTOVERS {
-        if work.draft.text(path)?.is_some_and(|text| text.contains("gh-aw") || text.contains("gh aw")) {
+        if work
+            .draft
+            .text(path)?
+            .is_some_and(|text| !text.contains("awl") && (text.contains("gh-aw") || text.contains("gh aw")))
+        {
             work.report.warn(format!("{path} is left as it is ({what}); remove it once nothing needs gh-aw"));
         }
     }

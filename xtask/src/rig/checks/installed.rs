@@ -23,7 +23,10 @@ pub(super) const TOOLS: &[&str] = &["gh"];
 pub(super) async fn run(rig: &Rig) -> Result<()> {
     let twin = Twin::start(&World::parse("{repository: octo/gh-awl, releases: [v1]}")?)?;
     let release = rig.folder("release")?;
-    let files = dist::package(rig.peer("static").unwrap_or(&rig.awl), &release).await?;
+    // As in a release, and so that a debug build is small enough to upload.
+    let stripped = rig.work.join("awl");
+    Command::new("strip").arg("-o").arg(&stripped).arg(rig.peer("static").unwrap_or(&rig.awl)).succeed().await?;
+    let files = dist::package(&stripped, &release).await?;
     let named =
         |end: &str| files.iter().find(|file| file.to_string_lossy().ends_with(end)).context("a file is missing");
     Command::new("sha256sum").arg("--check").arg(named(".sha256")?).current_dir(&release).succeed().await?;

@@ -144,7 +144,11 @@ fn is_authored(line: &str, sources: &str) -> bool {
     let line = if line.contains("uses:") || line.contains("image:") { line.split('@').next() } else { Some(line) };
     let line = line.unwrap_or_default().trim_start_matches([' ', '-']);
     let value = line.split_once(": ").map_or(line, |(_, value)| value);
-    sources.contains(&bare(value))
+    // A list may have been written an item to a line.
+    match value.strip_prefix('[').and_then(|list| list.strip_suffix(']')) {
+        Some(list) => list.split(',').all(|item| sources.contains(&bare(item))),
+        None => sources.contains(&bare(value)),
+    }
 }
 
 fn bare(text: &str) -> String {
