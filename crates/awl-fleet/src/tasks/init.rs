@@ -1,5 +1,6 @@
 //! `init`: sets a repository up for awl. Run again, it changes only what is missing.
 
+use awl_compile::CHECK_PATH;
 use awl_compile::settings::Settings;
 use serde_json::{Value, json};
 
@@ -18,6 +19,7 @@ pub struct Init {
     /// The coding agent that the repository's people write workflows with.
     pub engine: Option<String>,
     pub no_mcp: bool,
+    pub no_check: bool,
     pub no_pin: bool,
     /// Lets a codespace manage this repository's workflows, and read these others.
     pub codespaces: Option<Vec<String>>,
@@ -45,6 +47,13 @@ impl Task for Init {
             work.compile(&work.compiled_by_awl()?)?;
         }
         work.mark_lock_files()?;
+        // Without a pin it could only fail.
+        let pinned =
+            crate::runtime::settings(&work.draft)?.runtime.is_some_and(|pin| pin.version == crate::runtime::VERSION);
+        if pinned && !self.no_check && work.draft.text(CHECK_PATH)?.is_none() {
+            let check = work.context.compiler(&work.draft)?.pull_request_check();
+            work.draft.write(CHECK_PATH, check)?;
+        }
 
         let [guide, servers] = if self.engine.as_deref() == Some("claude") { CLAUDE } else { OTHERS };
         if let Some(text) = self.guide.filter(|_| matches!(work.draft.text(guide), Ok(None))) {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context as _;
+use awl_compile::explain::Explanation;
 use awl_fleet::tasks::{self, Edits, Verb, Work};
 
 use super::change::{AsPullRequest, Change};
@@ -91,7 +92,9 @@ impl Add {
             if work.report.failures().next().is_some() {
                 return Ok(false);
             }
-            explain(work)?;
+            if !self.change.output.json {
+                explain(work)?;
+            }
             Ok(work.draft.is_empty()
                 || self.change.dry_run
                 || prompt::confirm_or_go_ahead(self.change.yes, "Install it?")?)
@@ -101,10 +104,9 @@ impl Add {
 
 /// Shows what each workflow that the work adds would be allowed to do.
 pub(super) fn explain(work: &Work<'_>) -> anyhow::Result<()> {
-    for workflow in work.with_result(&[Verb::Added])? {
-        if let Some(lock) = &workflow.lock {
-            ui::message(format_args!("{}\n", lock.policy.workflow.name));
-        }
+    for lock in work.with_result(&[Verb::Added])?.iter().filter_map(|workflow| workflow.lock.as_deref()) {
+        crate::commands::author::explain::print(&Explanation::of(lock));
+        ui::result("");
     }
     Ok(())
 }

@@ -22,6 +22,9 @@ pub(crate) struct Init {
     /// Do not register `awl mcp-server` with coding agents
     #[arg(long)]
     no_mcp: bool,
+    /// Add no workflow that checks pull requests
+    #[arg(long)]
+    no_check: bool,
     /// Pin no binary; `awl runtime` can do it later
     #[arg(long, conflicts_with = "runtime_url")]
     no_pin: bool,
@@ -44,6 +47,7 @@ impl Init {
             engine: self.engine,
             guide: (!self.no_skill).then_some(GUIDE),
             no_mcp: self.no_mcp,
+            no_check: self.no_check,
             no_pin: self.no_pin,
             codespaces,
         };

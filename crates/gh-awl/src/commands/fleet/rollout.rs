@@ -149,6 +149,7 @@ fn detail(result: &Result<Offer, Error>) -> String {
     match result {
         Err(error) => error.to_string(),
         Ok(Offer { pull_request: Some(pull), .. }) => pull.url.clone(),
+        Ok(Offer { outcome: Outcome::Empty, .. }) => "no commits".into(),
         Ok(Offer { report, .. }) => match report.failures().next() {
             Some(step) => format!("{}: {}", step.subject, step.detail),
             None => report.files.iter().map(|change| &*change.path).collect::<Vec<_>>().join(" "),

@@ -53,19 +53,23 @@ fn add_brings_imports_and_records_the_source() {
     let site = Site::new();
     let commit = site.twin.resolve("octo/kit", "main").unwrap();
     let added = site.awl("add octo/kit/report").success();
-    assert_snapshot!(added.stdout.replace(&commit, "SHA"), @r"
-    added report: from octo/kit/workflows/report.md@SHA
-    wrote .gitattributes
-    wrote .github/workflows/report.lock.yml
-    wrote .github/workflows/report.md
-    wrote .github/workflows/shared/tone.md
+    let (explanation, written) = added.stdout.split_once("    added ").unwrap();
+    assert_eq!(explanation.trim_end(), site.awl("explain report --offline").success().stdout.trim_end());
+    assert_snapshot!(written.replace(&commit, "SHA"), @r"
+    report: from octo/kit/workflows/report.md@SHA
+        wrote .gitattributes
+        wrote .github/workflows/report.lock.yml
+        wrote .github/workflows/report.md
+        wrote .github/workflows/shared/tone.md
     ");
-    assert!(added.stderr.contains("create-issue"), "{added}");
     let source = format!("create-issue:\nsource: octo/kit/workflows/report.md@{commit}\n");
     assert_eq!(site.project.read(REPORT_PATH), REPORT.replace("create-issue:\n", &source));
     assert_eq!(site.project.read(".github/workflows/shared/tone.md"), TONE);
     site.awl("compile --check --offline").success();
-    assert_snapshot!(site.shown("list"), @"");
+    assert_eq!(
+        site.awl("list").stdout,
+        "report\tDaily report\tclaude\tcurrent\tschedule, workflow_dispatch\treports\n"
+    );
 }
 
 #[test]

@@ -32,7 +32,7 @@ fn a_rollout_opens_one_pull_request_in_each_repository_that_can_take_one() {
     assert_snapshot!(site.awl(DEPLOY).stdout.replace(site.twin.url(), "TWIN").replace('\t', " | "), @r"
     octo/app-1 | opened | TWIN/octo/app-1/pull/1
     octo/app-2 | opened | TWIN/octo/app-2/pull/1
-    octo/app-new | failed | cannot find TWIN/octo/app-new; check the name, and that your login may read it
+    octo/app-new | empty | no commits
     octo/app-own | failed | .github/workflows/report.md exists already; use `awl update` to merge, --name for a second copy, or --force to replace it
     ");
     assert_eq!(
