@@ -18,6 +18,8 @@ pub struct Job {
     pub runs_on: Option<RunsOn>,
     /// Stops the job after this many minutes.
     pub timeout_minutes: Option<Setting<f64>>,
+    /// How long it may go on once it is cancelled.
+    pub cancel_timeout_minutes: Option<Setting<f64>>,
     /// The deployment environment whose secrets and approvals it gets.
     pub environment: Option<Environment>,
     /// Keeps jobs of one group from running together.

@@ -61,6 +61,14 @@ impl Config for TokenPermissions {
                     let problem = format!("cannot give `{scope}` the level {}", entry.value.describe());
                     reader.invalid(entry.value.span, problem).help("GitHub has no such level for this scope");
                 }
+                (_, Some(_)) if !scope.is_for_jobs() => {
+                    let message =
+                        format!("`{scope}` has no effect: a job's token has no such permission to give or withhold");
+                    reader
+                        .diagnostics
+                        .warning("no-effect", entry.key_span, message)
+                        .help("ask for it under `github-app.permissions`");
+                }
                 (_, Some(level)) => {
                     levels.retain(|&(other, _)| other != scope);
                     levels.push((scope, level));

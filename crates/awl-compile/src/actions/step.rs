@@ -28,6 +28,14 @@ pub struct Step {
     pub continue_on_error: Option<Setting<bool>>,
     /// Stops the step after this many minutes.
     pub timeout_minutes: Option<Setting<f64>>,
+    /// Lets later steps start while it runs.
+    pub background: Option<Setting<bool>>,
+    /// Waits for the background steps with these ids.
+    pub wait: Option<Node>,
+    /// Waits for every background step.
+    pub wait_all: Option<Node>,
+    /// Stops the background step with this id.
+    pub cancel: Option<String>,
     /// Environment variables for this step.
     pub env: Variables,
     /// A script.
@@ -86,6 +94,9 @@ impl Step {
         let misplaced: &[&str] = match (node.entry("uses"), node.entry("run")) {
             (Some(_), None) => &["shell", "working-directory"],
             (None, Some(_)) => &["with"],
+            (None, None) if ["wait", "wait-all", "cancel"].iter().any(|key| node.entry(key).is_some()) => {
+                &["with", "shell"]
+            }
             _ => {
                 reader.invalid(node.span, "needs `run` or `uses` in each step, and not both");
                 return;

@@ -1,7 +1,7 @@
 //! Maps of names to scalars: `env`, `with`, `outputs`.
 
 use awl_syntax::config::Json;
-use awl_syntax::{Config, Map, Node, Reader, Setting};
+use awl_syntax::{Config, Map, Node, Reader, Setting, Value};
 
 /// Text, a number or a boolean, kept as it was written.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -89,7 +89,18 @@ impl Config for Variables {
     fn read(node: &Node, reader: &mut Reader<'_>) -> Option<Self> {
         Some(match node.as_str() {
             Some(_) => Self { values: Map::new(), computed: Some(node.clone()) },
-            None => Self { values: Map::read(node, reader)?, computed: None },
+            None => {
+                // Actions takes only scalars here. gh-aw passes a list or a map on as JSON.
+                let mut flat = node.clone();
+                for entry in node
+                    .entries()
+                    .iter()
+                    .filter(|entry| !Scalar::accepts(&entry.value) && !matches!(entry.value.value, Value::Variable(_)))
+                {
+                    flat.set(&entry.key, Node::from(entry.value.to_json().to_string()).at(entry.value.span));
+                }
+                Self { values: Map::read(&flat, reader)?, computed: None }
+            }
         })
     }
 

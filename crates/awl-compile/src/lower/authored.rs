@@ -221,7 +221,18 @@ fn extend(job: &mut Job, id: &str, added: &AuthoredJob, diagnostics: &mut Diagno
     job.concurrency = own.concurrency.clone().or(job.concurrency.take());
     job.cache_mode = own.cache_mode;
     job.continue_on_error.clone_from(&own.continue_on_error);
-    let fixed = ["environment", "strategy", "container", "services", "defaults", "snapshot", "uses", "with", "secrets"];
+    let fixed = [
+        "cancel-timeout-minutes",
+        "environment",
+        "strategy",
+        "container",
+        "services",
+        "defaults",
+        "snapshot",
+        "uses",
+        "with",
+        "secrets",
+    ];
     for entry in own.write().entries().iter().filter(|entry| fixed.contains(&entry.key.as_str())) {
         let message = format!("`jobs.{id}` is one of awl's jobs, and its `{}` cannot be set here", entry.key);
         diagnostics

@@ -82,6 +82,9 @@ pub(crate) fn lower(plan: &Plan<'_>, diagnostics: &mut Diagnostics) -> Workflow 
     let has_gates = authored::needs_gates(plan);
     if has_gates {
         jobs.insert(PRE_ACTIVATION.to_owned(), activation::gates(plan));
+    } else if !plan.front.on.permissions.0.is_empty() {
+        let message = "`on.permissions` has no effect: it is for `on.steps`, and there are none";
+        diagnostics.warning("no-effect", plan.front.on.span, message).help("remove it");
     }
     jobs.insert(Stage::Activation.job().to_owned(), activation::job(plan, has_gates));
     jobs.insert(Stage::Agent.job().to_owned(), agent::job(plan, diagnostics));

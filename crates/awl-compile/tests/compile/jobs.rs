@@ -214,6 +214,15 @@ safe-outputs:
 }
 
 #[test]
+fn all_of_actions_syntax_for_steps_passes_through() {
+    let own = "- id: server\n  background: true\n  env:\n    LIST: \"[1,2]\"\n  run: date\n- wait-all:\n";
+    let lock = lock(
+        "on: push\njobs: {own: {steps: [{id: server, run: date, background: true, env: {LIST: [1, 2]}}, {wait-all: }]}}",
+    );
+    assert_eq!(part(&lock, "jobs.own.steps"), own);
+}
+
+#[test]
 fn mistakes_in_jobs_are_named() {
     assert_snapshot!(messages("on: push
 jobs:

@@ -207,7 +207,7 @@ fn compatibility() {
     let samples = include_str!("gh_aw_keys.tsv").lines().filter(|line| !line.starts_with('#'));
     let samples: Vec<[&str; 3]> =
         samples.map(|line| line.split('\t').collect::<Vec<_>>().try_into().unwrap()).collect();
-    let probed = std::thread::scope(|scope| {
+    let mut probed = std::thread::scope(|scope| {
         let probe = |[path, around, values]: &[&'static str; 3]| {
             (*path, probe(path, around, &serde_json::from_str::<Vec<_>>(values).unwrap()))
         };
@@ -227,6 +227,7 @@ fn compatibility() {
             foreign.reason.to_owned(),
         );
     }
+    probed.sort();
     for (path, outcome) in probed {
         let (parent, key) = path.rsplit_once('.').unwrap_or(("", path));
         let is_covered =
