@@ -241,7 +241,11 @@ impl EngineConfig {
         let is_same = self.id.get_or_insert_with(|| agent.id().to_owned()) == agent.id();
         let named =
             self.model_provider.or(self.model.as_deref().and_then(Provider::split).map(|(provider, _)| provider));
-        let has_own = self.url.is_some() || self.key.is_some() || self.auth.is_some() || !self.env.is_empty();
+        let has_own = self.url.is_some()
+            || self.key.is_some()
+            || self.auth.is_some()
+            || !self.env.is_empty()
+            || self.definition.provider.is_some();
         if is_same && self.behaviors.is_none() {
             self.behaviors.clone_from(&agent.behaviors);
         }

@@ -114,6 +114,7 @@ fn detection_reaches_its_model_as_the_agent_does_unless_it_says_otherwise() {
     for (written, url, key) in [
         (json!({"model": "cheap"}), agent.url.clone(), "ROUTER"),
         (json!("gemini"), None, "GEMINI_API_KEY"),
+        (json!({"provider": {"auth": {"secret": "OWN"}}}), None, "OWN"),
         (json!({"env": {"ANTHROPIC_API_KEY": "${{ secrets.OWN }}"}}), None, "OWN"),
     ] {
         let mut own = EngineConfig::from_json(&written).unwrap();

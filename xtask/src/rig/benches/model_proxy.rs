@@ -51,6 +51,8 @@ pub(super) async fn run(rig: &Rig) -> Result<()> {
         .env("AWL_POLICY", policy.to_string())
         .env("GITHUB_EVENT_PATH", temp.join("event.json"));
     stage.envs([("GITHUB_REPOSITORY", "octo/demo"), ("GITHUB_RUN_ID", "1"), ("GITHUB_ACTOR", "octo")]);
+    // Only a job on Actions may turn its sandbox off.
+    stage.env("GITHUB_ACTIONS", "true");
     stage.envs([("GITHUB_EVENT_NAME", "schedule"), ("GITHUB_SERVER_URL", "http://127.0.0.1")]);
     let mut stage = stage
         .envs([("GITHUB_WORKSPACE", &work), ("RUNNER_TEMP", &temp)])
