@@ -1,6 +1,6 @@
 //! Tells whether a lock file still matches its sources.
 
-use awl_syntax::{Config, split_frontmatter};
+use awl_syntax::{Config, Diagnostics, split_frontmatter};
 use sha2::{Digest, Sha256};
 
 #[derive(Clone, Debug, PartialEq, Eq, Config)]
@@ -12,13 +12,10 @@ pub struct Sources {
 }
 
 impl Sources {
-    /// From each file's path and text.
+    /// From each file's path and text. Only what the frontmatter says counts, not its comments or its layout.
     pub fn new<'a>(files: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
-        let frontmatter = |text: &'a str| match split_frontmatter(text) {
-            Ok(parts) => parts.frontmatter.map_or("", |range| &text[range]),
-            Err(_) => text,
-        };
-        Self::whole(files.into_iter().map(|(path, text)| (path, frontmatter(text))))
+        let said: Vec<_> = files.into_iter().map(|(path, text)| (path, settings(text))).collect();
+        Self::whole(said.iter().map(|(path, text)| (*path, text.as_str())))
     }
 
     /// With the prompts too, for `stale-check: full`. Line ends and a byte order mark make no difference.
@@ -34,4 +31,14 @@ impl Sources {
         });
         Self { files: files.collect(), digest: hex::encode(&hash.finalize()[..16]) }
     }
+}
+
+/// A file's frontmatter in one spelling, or as it is written if it does not parse.
+fn settings(text: &str) -> String {
+    let written = split_frontmatter(text).map_or(text, |parts| parts.frontmatter.map_or("", |range| &text[range]));
+    let written: String = written.lines().flat_map(|line| [line.trim_end(), "\n"]).collect();
+    let (mut sources, mut diagnostics) = (awl_syntax::Sources::default(), Diagnostics::default());
+    let source = sources.add("", &written);
+    let tree = awl_syntax::parse(&sources, source, &mut diagnostics).filter(|_| !diagnostics.has_errors());
+    tree.map_or(written, |tree| awl_syntax::emit(&tree))
 }

@@ -66,5 +66,6 @@ fn deadlines_take_every_documented_form() {
 fn only_frontmatter_makes_a_lock_file_stale() {
     let digest = |text| Sources::new([("a.md", text)]).digest;
     assert_eq!(digest("---\non: push\n---\nOne"), digest("\u{feff}---\r\non: push\r\n---\r\nTwo"));
+    assert_eq!(digest("---\na: &x [1]\nb: *x\n---\n"), digest("---\n# Note\na:  \n  - 1\n\nb: [1]\n---\n"));
     assert_ne!(digest("---\non: push\n---\nOne"), digest("---\non: fork\n---\nOne"));
 }

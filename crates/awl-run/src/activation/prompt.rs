@@ -97,7 +97,8 @@ fn sanitized_words(job: &Job, trigger: &Trigger<'_>, sanitizer: &Sanitizer) -> J
         job.set_output(name, if value.len() > OUTPUT_BYTES { short.sanitize(&value) } else { value.clone() });
         (name.to_owned(), Json::from(value.into_string()))
     });
-    Json::Object(outputs.into_iter().collect())
+    let commands = [("slash_command", &trigger.command), ("label_command", &trigger.label)];
+    outputs.into_iter().chain(commands.map(|(name, given)| (name.to_owned(), json!(given)))).collect()
 }
 
 struct Values<'a> {

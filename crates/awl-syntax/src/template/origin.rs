@@ -9,7 +9,7 @@ pub enum Origin {
     Run,
     /// A field of the event.
     Event,
-    /// `steps.sanitized.outputs.*`, or its older name `needs.activation.outputs.*`.
+    /// Activation's own outputs, as `steps.sanitized.outputs.*` or `needs.activation.outputs.*`.
     Sanitized,
     /// A value that only Actions knows, which the lock file must pass in.
     Carried,
@@ -69,7 +69,7 @@ impl Origin {
         }
         Some(match path.context() {
             _ if is(&["steps.sanitized.outputs.*", "needs.activation.outputs.*"]) => {
-                ends_in(&["text", "title", "body"]).then_some(Self::Sanitized)?
+                ends_in(&["text", "title", "body", "slash_command", "label_command"]).then_some(Self::Sanitized)?
             }
             "needs" | "steps" if segments.len() > 2 => Self::Carried,
             "inputs" | "env" if segments.len() == 2 => Self::Carried,

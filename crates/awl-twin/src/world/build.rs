@@ -185,7 +185,9 @@ impl Comment {
 impl Issue {
     fn build(&self, repo: &mut Repo) -> Outcome<u64> {
         let stamp = self.post.stamp();
-        let number = repo.create_issue(self.number, &self.title, &self.post.body, &stamp)?;
+        let number = repo.create_issue(self.number, &self.title, "", &stamp)?;
+        // The limit on a body is the API's. A scenario may try a workflow on a larger one.
+        repo.issue_mut(number)?.post.body.clone_from(&self.post.body);
         repo.add_labels(number, &self.labels, &Stamp { login: repo.owner().to_owned(), ..stamp })?;
         for comment in &self.comments {
             comment.react(repo.add_comment(number, &comment.body, &comment.stamp())?)?;

@@ -98,7 +98,11 @@ fn the_output_of_a_later_step_is_empty() {
 
 #[test]
 fn a_label_command_can_be_run_by_hand() {
-    let project = workflow("{label_command: bug}", "On #${{ github.event.issue.number }}.");
+    let project = workflow(
+        "{label_command: bug}",
+        "On #${{ github.event.issue.number }}.${{ needs.activation.outputs.label_command }}",
+    );
+    assert_eq!(task(&tried(&project, "{name: issues, actor: writer, label: bug}")), "On #1.bug");
     assert_eq!(task(&tried(&project, "{name: workflow_dispatch, inputs: {item_number: '1'}}")), "On #1.");
 }
 
