@@ -35,6 +35,9 @@ const NOT_REAL: [(&str, &str); 3] = [
     ("dangerous-triggers", "the author chooses the events, and activation checks who caused them"),
 ];
 
+/// GitHub documents this key of a job, but its published parser predates it.
+const NEWER_THAN_THE_VALIDATORS: &str = "\n    cache-mode:";
+
 /// One mistake for each validator, and one for shellcheck.
 const PLANTED: &str = r#"on: issues
 jobs:
@@ -95,6 +98,13 @@ async fn compile(rig: &Rig, name: &str, source: &Path) -> Result<PathBuf> {
     let repository = rig.repository(name, source).await?;
     pin(&repository, json!({"blob": "b2".repeat(20)}))?;
     rig.awl(&repository).args(["compile", "--offline", "--allow-action-refs"]).finish().await?;
+    for lock in files(&repository, ".lock.yml").await? {
+        let text = fs::read_to_string(&lock)?;
+        if text.contains(NEWER_THAN_THE_VALIDATORS) {
+            println!("validated without its `cache-mode`: {}", lock.display());
+            fs::write(&lock, text.replace(NEWER_THAN_THE_VALIDATORS, "\n    # cache-mode:"))?;
+        }
+    }
     Ok(repository)
 }
 
