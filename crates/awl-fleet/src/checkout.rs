@@ -71,7 +71,7 @@ impl Checkout {
             }
         }
 
-        let written_by_people = |path: &&str| !path.ends_with(".lock.yml") && !path.starts_with(".github/aw/");
+        let written_by_people = |path: &&str| !path.ends_with(".lock.yml") && !path.ends_with("/actions-lock.json");
         let replaced = edits.iter().filter(|(_, edit)| edit.action() != Action::Added).map(|(path, _)| &**path);
         let at_risk = self.uncommitted(&replaced.filter(written_by_people).collect::<Vec<_>>())?;
         let mut backup = None;
