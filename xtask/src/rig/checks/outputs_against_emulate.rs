@@ -1,10 +1,12 @@
 //! The last stage makes its core writes on `emulate`, a GitHub stand-in that we did not write.
+//!
+//! Changes to an existing pull request are not among them: unlike GitHub, emulate does not serve one as an issue.
 
 use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use awl_github::{Client, Host, Patience, Route};
 use awl_syntax::Node;
 use awl_twin::world::from_yaml;
@@ -13,7 +15,7 @@ use serde_json::{Value, json};
 use tokio::process::Command;
 
 use crate::process::Run;
-use crate::rig::Rig;
+use crate::rig::{Rig, git};
 
 pub(super) const TOOLS: &[&str] = &["emulate", "node"];
 
@@ -28,7 +30,7 @@ github:
 
 const WORKFLOW: &str = "---
 on: workflow_dispatch
-tools: {github: false}
+tools: {github: false, bash: true}
 safe-outputs:
   create-issue: {labels: [report]}
   add-comment: {target: '*'}
@@ -38,9 +40,7 @@ safe-outputs:
   assign-to-user: {target: '*'}
   assign-milestone: {target: '*'}
   close-issue: {target: '*'}
-  update-pull-request: {target: '*'}
-  submit-pull-request-review: {target: '3'}
-  close-pull-request: {target: '*'}
+  create-pull-request: {fallback-as-issue: false}
 ---
 Tidy up.
 ";
@@ -51,7 +51,6 @@ workflow: tidy
 github:
   milestones: [First]
   issues: [{number: 1, labels: [stale]}, {number: 2}]
-  pull-requests: [{number: 3, head: fix}]
 agent:
   - {call: create_issue, with: {title: Weekly report, body: Nothing has changed since last week.}}
   - {call: add_comment, with: {item_number: 1, body: Still happening?}}
@@ -61,45 +60,44 @@ agent:
   - {call: assign_to_user, with: {issue_number: 1, assignees: [octo]}}
   - {call: assign_milestone, with: {issue_number: 1, milestone_number: 1}}
   - {call: close_issue, with: {issue_number: 2, body: This is done now.}}
-  - {call: update_pull_request, with: {pull_request_number: 3, title: A better title}}
-  - {call: submit_pull_request_review, with: {event: COMMENT, body: One remark.}}
-  - {call: close_pull_request, with: {pull_request_number: 3, body: No longer needed.}}
+  - shell: mkdir src && echo fixed > src/fix.txt && git add src && git commit -m Fix
+  - {call: create_pull_request, with: {title: Fix it, body: This is the fix., branch: fix}}
 ";
+
+const FILES: [(&str, &str); 3] =
+    [(".github/workflows/tidy.md", WORKFLOW), ("tidy.test.yml", SCENARIO), ("seed.yaml", SEED)];
 
 /// A path below the repository, a place in its reply, and how the value there starts.
 const AFTERWARDS: &[(&str, &str, &str)] = &[
-    ("issues/4", "/title", "Weekly report"),
-    ("issues/4", "/labels/0/name", "report"),
+    ("issues/3", "/title", "Weekly report"),
+    ("issues/3", "/labels/0/name", "report"),
     ("issues/1/comments", "/0/body", "Still happening?"),
     ("issues/1", "/labels/0/name", "bug"),
     ("issues/1", "/title", "Renamed"),
     ("issues/1", "/assignees/0/login", "octo"),
     ("issues/1", "/milestone/title", "First"),
     ("issues/2", "/state", "closed"),
-    ("pulls/3", "/title", "A better title"),
-    ("pulls/3/reviews", "/0/body", "One remark."),
-    ("pulls/3", "/state", "closed"),
+    ("pulls/4", "/title", "Fix it"),
+    ("pulls/4", "/base/ref", "main"),
 ];
 
 pub(super) async fn run(rig: &Rig) -> Result<()> {
-    let folder = rig.folder("demo")?;
-    fs::create_dir_all(folder.join(".github/workflows"))?;
-    for (path, text) in [(".github/workflows/tidy.md", WORKFLOW), ("tidy.test.yml", SCENARIO), ("seed.yaml", SEED)] {
-        fs::write(folder.join(path), text)?;
+    let source = rig.folder("source")?;
+    fs::create_dir_all(source.join(".github/workflows"))?;
+    for (path, text) in FILES {
+        fs::write(source.join(path), text)?;
     }
+    let folder = rig.repository("demo", &source).await?;
     let mut emulate = Command::new("emulate");
     emulate.args("start --service github --host 127.0.0.1 --port 4001 --seed seed.yaml".split(' '));
     let _emulate = emulate.current_dir(&folder).kill_on_drop(true).spawn()?;
 
     let report: Value =
         serde_json::from_str(&rig.awl(&folder).args(["try", "--json", "--scenario=tidy.test.yml"]).succeed().await?)?;
-    ensure!(
-        report["receipts"].as_array().map(Vec::len) == Some(AFTERWARDS.len()),
-        "the twin did not take them: {report:#}"
-    );
+    ensure!(report["receipts"].as_array().map(Vec::len) == Some(9), "the twin did not take them: {report:#}");
     let patience = Patience { attempts: 10, backoff: Duration::from_millis(100), ..Patience::default() };
     let github = Client::new(Host::from_api_url(API)?).with_token(TOKEN).with_patience(patience);
-    prepare(&github).await?;
+    prepare(&github, &folder).await?;
 
     // The second attempt must find every write of the first, on a server whose lists we did not write either.
     for attempt in ["1", "2"] {
@@ -109,13 +107,21 @@ pub(super) async fn run(rig: &Rig) -> Result<()> {
             let found = reply.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
             ensure!(found.starts_with(expected), "{path} has {found:?} at {pointer}");
         }
-        for (path, count) in
-            [("issues?state=all", 4), ("issues/1/comments", 1), ("issues/2/comments", 1), ("pulls/3/reviews", 1)]
-        {
+        for (path, count) in [
+            ("issues?state=all&labels=report", 1),
+            ("issues/1/comments", 1),
+            ("issues/2/comments", 1),
+            ("pulls?state=all", 1),
+        ] {
             let found = call(&github, "GET", path, Value::Null).await?.as_array().map(Vec::len);
             ensure!(found == Some(count), "after attempt {attempt}, {path} has {found:?} items");
         }
     }
+    let branch = call(&github, "GET", "pulls/4", Value::Null).await?["head"]["sha"].take();
+    let file =
+        call(&github, "GET", &format!("contents/src/fix.txt?ref={}", branch.as_str().unwrap_or_default()), Value::Null)
+            .await?;
+    ensure!(file["content"].as_str().map(str::trim) == Some("Zml4ZWQK"), "the pull request holds {file}");
     Ok(())
 }
 
@@ -124,16 +130,25 @@ async fn call(github: &Client, method: &str, path: &str, body: Value) -> Result<
     Ok(if body.is_null() { request } else { request.body(&body) }.json().await?)
 }
 
-async fn prepare(github: &Client) -> Result<()> {
-    let head = call(github, "GET", "git/ref/heads/main", Value::Null).await?["object"]["sha"].take();
+/// Gives emulate the scenario's items, and the checkout's commit as its default branch.
+async fn prepare(github: &Client, checkout: &Path) -> Result<()> {
+    let entries = FILES.map(|(path, text)| json!({"path": path, "mode": "100644", "type": "blob", "content": text}));
+    // The first request is a read, which is tried again until the server is up.
+    call(github, "GET", "labels", Value::Null).await?;
+    let tree = call(github, "POST", "git/trees", json!({"tree": entries})).await?["sha"].take();
+    let log = git(checkout, &["log", "--format=%H%n%s%n%an%n%ae%n%aI%n%cI"]).await?;
+    let [id, message, name, email, authored, committed] = log.lines().collect::<Vec<_>>()[..] else {
+        bail!("git said {log}")
+    };
+    let [author, committer] = [authored, committed].map(|date| json!({"name": name, "email": email, "date": date}));
+    let commit = json!({"message": message, "tree": tree, "parents": [], "author": author, "committer": committer});
     for (method, path, body) in [
+        ("POST", "git/commits", commit),
+        ("PATCH", "git/refs/heads/main", json!({"sha": id, "force": true})),
         ("POST", "milestones", json!({"title": "First"})),
         ("POST", "labels", json!({"name": "bug", "color": "ff0000"})),
         ("POST", "issues", json!({"title": "One", "labels": ["stale"]})),
         ("POST", "issues", json!({"title": "Two"})),
-        ("POST", "git/refs", json!({"ref": "refs/heads/fix", "sha": head})),
-        ("PUT", "contents/a.txt", json!({"message": "Add a", "content": "YQ==", "branch": "fix"})),
-        ("POST", "pulls", json!({"title": "Three", "head": "fix", "base": "main"})),
     ] {
         call(github, method, path, body).await?;
     }

@@ -187,9 +187,13 @@ impl Call {
 }
 
 fn headline(run: &Summary) -> String {
-    let reason = run.reason.as_ref().filter(|reason| !reason.is_empty()).or(run.gaps.first());
-    let cause = reason.map(|reason| format!(": {}", reason.split_whitespace().collect::<Vec<_>>().join(" ")));
-    format!("{} run {} {}{}", run.listing.workflow, run.listing.id, run.result(), cause.unwrap_or_default())
+    let (name, reason) = (format!("{} run {}", run.listing.workflow, run.listing.id), run.reason.as_ref().or(run.gaps.first()));
+    let reason = reason.map(|reason| reason.split_whitespace().collect::<Vec<_>>().join(" ")).unwrap_or_default();
+    match run.succeeded() {
+        _ if reason.is_empty() => format!("{name}: {}", run.result()),
+        Some(true) => format!("{name} succeeded ({reason})"),
+        _ => format!("{name} {}: {reason}", run.result()),
+    }
 }
 
 fn timeline(evidence: &Evidence) -> Vec<Period> {

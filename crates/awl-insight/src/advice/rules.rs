@@ -1,78 +1,40 @@
-//! What past runs say that a workflow could do without, and the edits that follow.
+//! What to look for in a workflow's runs.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use awl_policy::network::{Destination, Expanded, Host, Network};
-use awl_policy::tools::{ShellAccess, Tools, group};
-use awl_policy::{Stage, budget::Budget};
+use awl_policy::Stage;
+use awl_policy::budget::Budget;
+use awl_policy::network::{Destination, Expanded, Host};
+use awl_policy::tools::{ShellAccess, group};
 use awl_record::Event;
 use awl_record::events::egress::Reason;
 use awl_record::events::tools::ToolsEvent;
 use awl_syntax::edit::Change;
 use awl_syntax::{Node, Setting};
-use serde::Serialize;
 
+use super::{Declared, Edit, Finding, Kind, listed_hosts};
 use crate::Evidence;
-use crate::document::{Block, Document, Tone, cell, shortened, visible, words};
-use crate::reports::audit::Audit;
+use crate::document::{shortened, words};
+use crate::reports::audit::{Audit, Call};
 
 /// A cap leaves the dearest run this much room, detection's reserve included.
 const HEADROOM: f64 = 2.0;
 /// Outputs by which an agent says that something is wrong. Rarely using them is no reason to take them away.
 const REPORTS: [&str; 4] = ["noop", "missing-tool", "missing-data", "report-incomplete"];
 
-/// What a workflow allows today.
-pub struct Declared<'a> {
-    pub workflow: &'a str,
-    /// Its own file's frontmatter. What comes from an import is advised on but not edited.
-    pub frontmatter: &'a Node,
-    pub tools: &'a Tools,
-    pub network: &'a Network,
-    pub budget: &'a Budget,
-    /// The keys under `safe-outputs` that name outputs.
-    pub outputs: &'a [&'a str],
-}
-
-#[derive(Serialize)]
-pub struct Advice {
-    pub workflow: String,
-    /// Runs in which the agent worked and which could be read in full.
-    pub runs: usize,
-    pub min_runs: usize,
-    pub findings: Vec<Finding>,
-}
-
-#[derive(Serialize)]
-pub struct Finding {
-    pub kind: Kind,
-    pub subject: String,
-    pub advice: String,
-    #[serde(rename = "can_be_applied", serialize_with = "is_some")]
-    pub edit: Option<Edit>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Kind {
-    UnusedTool,
-    UnusedHost,
-    UnusedOutput,
-    Cap,
-    /// Applying it widens what the agent may reach, on the agent's own word.
-    BlockedHost,
-    /// Applying it would run what the agent wrote outside the sandbox, so it has no edit.
-    RepeatedCall,
-}
-
-pub enum Edit {
-    Change(Change),
-    /// Takes an entry out of `network.allowed`.
-    DropHost(String),
-    AddHost(String),
-}
-
-fn is_some<S: serde::Serializer>(edit: &Option<Edit>, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_bool(edit.is_some())
+/// How many runs there are to learn from, and the findings if that is enough.
+pub(super) fn findings(declared: &Declared, runs: &[Evidence], min_runs: usize) -> (usize, Vec<Finding>) {
+    let seen = Seen::new(runs);
+    let mut adviser = Adviser { declared, seen: &seen, findings: Vec::new() };
+    if seen.audits.len() >= min_runs.max(1) {
+        adviser.tools();
+        adviser.hosts();
+        adviser.outputs();
+        adviser.cap();
+        adviser.blocked_hosts();
+        adviser.repeated_calls();
+    }
+    (seen.audits.len(), adviser.findings)
 }
 
 /// What the runs did, taken together.
@@ -108,7 +70,7 @@ impl Seen {
         seen
     }
 
-    fn calls(&self) -> impl Iterator<Item = &crate::reports::audit::Call> {
+    fn calls(&self) -> impl Iterator<Item = &Call> {
         self.audits.iter().flat_map(|audit| &audit.calls)
     }
 
@@ -116,94 +78,6 @@ impl Seen {
     fn used(&self, server: &str) -> Option<Vec<&String>> {
         self.offered.get(server).map(|_| self.called.get(server).into_iter().flatten().collect())
     }
-}
-
-impl Advice {
-    pub fn new(declared: &Declared, runs: &[Evidence], min_runs: usize) -> Self {
-        let seen = Seen::new(runs);
-        let mut adviser = Adviser { declared, seen: &seen, findings: Vec::new() };
-        if seen.audits.len() >= min_runs.max(1) {
-            adviser.tools();
-            adviser.hosts();
-            adviser.outputs();
-            adviser.cap();
-            adviser.blocked_hosts();
-            adviser.repeated_calls();
-        }
-        Self { workflow: declared.workflow.to_owned(), runs: seen.audits.len(), min_runs, findings: adviser.findings }
-    }
-
-    /// The changes to the frontmatter. Hosts that were blocked are added only if `widen`.
-    pub fn changes(&self, frontmatter: &Node, widen: bool) -> Vec<Change> {
-        let edits = || self.findings.iter().filter_map(|finding| finding.edit.as_ref());
-        let mut changes: Vec<_> =
-            edits().filter_map(|edit| if let Edit::Change(it) = edit { Some(it.clone()) } else { None }).collect();
-        let mut edited = frontmatter.clone();
-        changes.iter().for_each(|change| _ = change.apply(&mut edited));
-        let is_emptied = |key: &&str| {
-            [frontmatter, &edited].map(|tree| tree.get(key).is_some_and(|it| it.entries().is_empty())) == [false, true]
-        };
-        changes.extend(["mcp-servers", "mcp-scripts"].into_iter().filter(is_emptied).map(Change::remove));
-
-        let listed = listed_hosts(frontmatter);
-        let is_dropped = |host: &String| edits().any(|edit| matches!(edit, Edit::DropHost(dropped) if dropped == host));
-        let added: Vec<_> = edits()
-            .filter_map(|edit| if let (Edit::AddHost(host), true) = (edit, widen) { Some(host) } else { None })
-            .collect();
-        let before = listed.clone().unwrap_or_else(|| vec!["defaults".into()]);
-        let after: Vec<_> = before.iter().filter(|host| !is_dropped(host)).chain(added.iter().copied()).collect();
-        if after.iter().copied().ne(&before) {
-            changes
-                .extend((listed.is_none() && frontmatter.get("network").is_some()).then(|| Change::remove("network")));
-            changes.push(Change::set("network.allowed", list(&after)));
-        }
-        changes
-    }
-
-    pub fn document(&self, diff: &str) -> Document {
-        let (workflow, runs) = (&self.workflow, words::count(self.runs, "run"));
-        let mut document = match self.findings.len() {
-            _ if self.runs < self.min_runs => Document::new(
-                format_args!("{workflow}: {runs} to learn from, and advice needs {}", self.min_runs),
-                Tone::Quiet,
-            ),
-            0 => Document::new(format_args!("{workflow}: {runs} show nothing to tighten"), Tone::Good),
-            found => {
-                Document::new(format_args!("{workflow}: {} from {runs}", words::count(found, "finding")), Tone::Warning)
-            }
-        };
-        let rows = self.findings.iter().map(|finding| {
-            let how = match (&finding.edit, finding.kind) {
-                (None, _) => "by hand",
-                (_, Kind::BlockedHost) => "--allow-blocked",
-                _ => "awl tighten",
-            };
-            vec![cell(&finding.subject), cell(how).tone(Tone::Quiet), cell(&finding.advice)]
-        });
-        document.table("", &["Subject", "Edit", "Advice"], rows);
-        if !diff.is_empty() {
-            document.push(Block::Diff(visible(diff.trim_end())));
-        }
-        document
-    }
-}
-
-fn list(items: &[impl AsRef<str>]) -> Node {
-    Node::from_json(&items.iter().map(|item| item.as_ref()).collect())
-}
-
-fn listed_hosts(frontmatter: &Node) -> Option<Vec<String>> {
-    let network = frontmatter.get("network").filter(|network| network.as_map().is_some())?;
-    Some(
-        network
-            .get("allowed")
-            .map(Node::items)
-            .unwrap_or_default()
-            .iter()
-            .filter_map(Node::text)
-            .map(str::to_owned)
-            .collect(),
-    )
 }
 
 struct Adviser<'a> {
