@@ -144,4 +144,3 @@ fn listed_hosts(frontmatter: &Node) -> Option<Vec<String>> {
             .collect(),
     )
 }
-

@@ -2,10 +2,11 @@
 //! its hostile text does nothing in the system's Chromium.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::net::TcpListener;
 use std::path::Path;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use awl_twin::world::{self, Artifact, Job, from_yaml};
@@ -29,7 +30,7 @@ secrets: {ANTHROPIC_API_KEY: not-a-real-key-5f1c}
 const RUN: u64 = 4001;
 
 pub(super) async fn run(rig: &Rig) -> Result<()> {
-    let (address, requests) = count_connections()?;
+    let (address, connections) = listen()?;
     let hostile = format!(
         "\"></pre></summary></title></style><script>document.title=6*7+1e6;fetch(`{address}/script`)</script>\
          <img src={address}/image onerror=document.title=6*7+1e6><link rel=stylesheet href={address}/style>\
@@ -85,10 +86,12 @@ pub(super) async fn run(rig: &Rig) -> Result<()> {
         let file = rig.work.join(format!("{name}.html"));
         fs::write(&file, html)?;
         let ran_script = load(&file).await?.contains("<title>1000042</title>");
-        let fetched = requests.swap(0, Ordering::SeqCst) > 0;
+        let lines = connections.lock().map(|mut lines| std::mem::take(&mut *lines)).unwrap_or_default();
+        // Chromium may connect ahead of a frame that the policy then stops, but escaped text must not get that far.
+        let fetched = lines.iter().any(|line| !line.is_empty() || name != "policy");
         ensure!(
             [ran_script, fetched] == [acts; 2],
-            "with the {name} page, a script ran: {ran_script}; a request left: {fetched}"
+            "with the {name} page, a script ran: {ran_script}; sent: {lines:?}"
         );
     }
     Ok(())
@@ -114,12 +117,20 @@ fn as_github_lists_it(ran: &Ran) -> Result<world::Run> {
     Ok(run)
 }
 
-/// An address on loopback, and how many connections it has had.
-fn count_connections() -> Result<(String, Arc<AtomicUsize>)> {
-    let (listener, count) = (TcpListener::bind("127.0.0.1:0")?, Arc::new(AtomicUsize::new(0)));
-    let (address, shared) = (format!("http://{}", listener.local_addr()?), Arc::clone(&count));
-    std::thread::spawn(move || listener.incoming().for_each(|_connection| _ = shared.fetch_add(1, Ordering::SeqCst)));
-    Ok((address, count))
+/// An address on loopback, and the first line that each connection to it sent.
+fn listen() -> Result<(String, Arc<Mutex<Vec<String>>>)> {
+    let (listener, lines) = (TcpListener::bind("127.0.0.1:0")?, Arc::new(Mutex::new(Vec::new())));
+    let (address, shared) = (format!("http://{}", listener.local_addr()?), Arc::clone(&lines));
+    std::thread::spawn(move || {
+        for connection in listener.incoming().flatten() {
+            _ = connection.set_read_timeout(Some(Duration::from_millis(500)));
+            // The lock is held while reading, so that whoever looks next sees this connection.
+            if let Ok(mut lines) = shared.lock() {
+                lines.push(BufReader::new(&connection).lines().map_while(Result::ok).next().unwrap_or_default());
+            }
+        }
+    });
+    Ok((address, lines))
 }
 
 /// The page's document once it has loaded.

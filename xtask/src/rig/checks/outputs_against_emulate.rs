@@ -1,6 +1,7 @@
 //! The last stage makes its core writes on `emulate`, a GitHub stand-in that we did not write.
 //!
 //! Changes to an existing pull request are not among them: unlike GitHub, emulate does not serve one as an issue.
+//! Nor is a re-run, since emulate lacks the lists in which earlier writes are looked up.
 
 use std::fs;
 use std::path::Path;
@@ -28,6 +29,7 @@ github:
   repos: [{owner: octo, name: demo, default_branch: main, auto_init: true}]
 ";
 
+/// Signing a commit for a person takes GraphQL, which emulate lacks.
 const WORKFLOW: &str = "---
 on: workflow_dispatch
 tools: {github: false, bash: true}
@@ -40,7 +42,7 @@ safe-outputs:
   assign-to-user: {target: '*'}
   assign-milestone: {target: '*'}
   close-issue: {target: '*'}
-  create-pull-request: {fallback-as-issue: false}
+  create-pull-request: {fallback-as-issue: false, signed-commits: false}
 ---
 Tidy up.
 ";
@@ -99,23 +101,11 @@ pub(super) async fn run(rig: &Rig) -> Result<()> {
     let github = Client::new(Host::from_api_url(API)?).with_token(TOKEN).with_patience(patience);
     prepare(&github, &folder).await?;
 
-    // The second attempt must find every write of the first, on a server whose lists we did not write either.
-    for attempt in ["1", "2"] {
-        last_stage(rig, &folder, Path::new(report["record"].as_str().context("there is no record")?), attempt).await?;
-        for (path, pointer, expected) in AFTERWARDS {
-            let reply = call(&github, "GET", path, Value::Null).await?;
-            let found = reply.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
-            ensure!(found.starts_with(expected), "{path} has {found:?} at {pointer}");
-        }
-        for (path, count) in [
-            ("issues?state=all&labels=report", 1),
-            ("issues/1/comments", 1),
-            ("issues/2/comments", 1),
-            ("pulls?state=all", 1),
-        ] {
-            let found = call(&github, "GET", path, Value::Null).await?.as_array().map(Vec::len);
-            ensure!(found == Some(count), "after attempt {attempt}, {path} has {found:?} items");
-        }
+    last_stage(rig, &folder, Path::new(report["record"].as_str().context("there is no record")?)).await?;
+    for (path, pointer, expected) in AFTERWARDS {
+        let reply = call(&github, "GET", path, Value::Null).await?;
+        let found = reply.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+        ensure!(found.starts_with(expected), "{path} has {found:?} at {pointer}");
     }
     let branch = call(&github, "GET", "pulls/4", Value::Null).await?["head"]["sha"].take();
     let file =
@@ -155,11 +145,11 @@ async fn prepare(github: &Client, checkout: &Path) -> Result<()> {
     Ok(())
 }
 
-async fn last_stage(rig: &Rig, folder: &Path, record: &Path, attempt: &str) -> Result<()> {
+async fn last_stage(rig: &Rig, folder: &Path, record: &Path) -> Result<()> {
     rig.awl(folder).args(["compile", "--offline", "--allow-action-refs"]).succeed().await?;
     let lock: Node = from_yaml(&fs::read_to_string(folder.join(".github/workflows/tidy.lock.yml"))?)?;
     let detection: Value = serde_json::from_slice(&fs::read(record.join("detection.json"))?)?;
-    let temp = rig.folder(&format!("attempt-{attempt}"))?;
+    let temp = rig.folder("temp")?;
     fs::create_dir(temp.join("awl"))?;
     Command::new("cp").arg("-R").arg(record).arg(temp.join("awl/record")).succeed().await?;
     fs::write(temp.join("event.json"), "{}")?;
@@ -179,7 +169,6 @@ async fn last_stage(rig: &Rig, folder: &Path, record: &Path, attempt: &str) -> R
         ("GITHUB_API_URL", API),
         ("GITHUB_EVENT_NAME", "workflow_dispatch"),
         ("GITHUB_REPOSITORY", "octo/demo"),
-        ("GITHUB_RUN_ATTEMPT", attempt),
         ("GITHUB_RUN_ID", "1"),
         ("GITHUB_SERVER_URL", API),
     ]);

@@ -187,7 +187,8 @@ impl Call {
 }
 
 fn headline(run: &Summary) -> String {
-    let (name, reason) = (format!("{} run {}", run.listing.workflow, run.listing.id), run.reason.as_ref().or(run.gaps.first()));
+    let (name, reason) =
+        (format!("{} run {}", run.listing.workflow, run.listing.id), run.reason.as_ref().or(run.gaps.first()));
     let reason = reason.map(|reason| reason.split_whitespace().collect::<Vec<_>>().join(" ")).unwrap_or_default();
     match run.succeeded() {
         _ if reason.is_empty() => format!("{name}: {}", run.result()),

@@ -10,6 +10,7 @@ use awl_fleet::catalogue::{self, Freshness, Workflow};
 use awl_insight::advice::{Advice, Declared};
 use awl_insight::document::Document;
 use awl_insight::history::Query;
+use awl_syntax::edit::Change;
 use awl_syntax::{Diagnostics, Node, Sources, split_frontmatter};
 use serde::Serialize;
 
@@ -109,15 +110,9 @@ fn plan(arguments: &Arguments, disk: &Disk, workflow: &Workflow, lock: &Lock) ->
     let (mut after, mut compiled) = (before.clone(), None);
     for change in advice.changes(&frontmatter, arguments.allow_blocked) {
         // An edit that cannot be made safely, or that something else in the workflow rules out, is left to its author.
-        match change
-            .edit(&after)
-            .map_err(Into::into)
-            .and_then(|edited| Ok((compile(disk, &workflow.path, &edited)?, edited)))
-        {
+        match edit(disk, &workflow.path, &after, &change) {
             Ok((lock, edited)) => (compiled, after) = (Some(lock), edited),
-            Err::<_, anyhow::Error>(error) => {
-                ui::warning(format_args!("left out an edit of {}: {error}", workflow.path))
-            }
+            Err(error) => ui::warning(format_args!("left out an edit of {}: {error}", workflow.path)),
         }
     }
     let Some(lock) = compiled.filter(|_| after != before) else {
@@ -144,11 +139,15 @@ fn frontmatter(markdown: &str) -> Option<Node> {
     awl_syntax::parse(&sources, source, &mut Diagnostics::default())
 }
 
-fn compile(disk: &Disk, path: &str, text: &str) -> Result<Lock> {
-    let files = Overlay(BTreeMap::from([(path.to_owned(), text.to_owned())]), disk);
-    let compiled = Compiler::new(&files, Options { allow_action_refs: true, ..Options::default() })?.compile(path);
-    match compiled.lock {
-        Some(lock) => Ok(lock),
-        None => bail!("it would not compile: {}", compiled.diagnostics),
+/// The text with one change made, and what it compiles to.
+fn edit(disk: &Disk, path: &str, text: &str, change: &Change) -> Result<(Lock, String)> {
+    let edited = change.edit(text)?;
+    if let Change::Set(keys, _) = change
+        && edited.matches('#').count() < text.matches('#').count()
+    {
+        bail!("rewriting `{}` would lose a comment", keys.join("."));
     }
+    let files = Overlay(BTreeMap::from([(path.to_owned(), edited.clone())]), disk);
+    let compiled = Compiler::new(&files, Options { allow_action_refs: true, ..Options::default() })?.compile(path);
+    Ok((compiled.lock.with_context(|| format!("it would not compile: {}", compiled.diagnostics))?, edited))
 }
