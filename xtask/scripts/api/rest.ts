@@ -105,8 +105,12 @@ function checkQuery(operation: Operation, query: URLSearchParams): string[] {
   const wrong = [...query].flatMap(([name, text]) => {
     const schema = declared.find((parameter) => parameter.name === name)?.schema;
     if (!schema) {
-      // The client asks every list for large pages, and GitHub ignores that where there are none.
-      return name === "per_page" ? [] : [`it takes no parameter ${name}`];
+      // Paging is asked for without knowing whether a route has pages, and GitHub ignores it where there are none.
+      return name === "per_page" || name === "page" ? [] : [`it takes no parameter ${name}`];
+    }
+    // The description types it as one time, but its own text asks for a range such as `>=2026-01-31`.
+    if (name === "created") {
+      return [];
     }
     const value = { integer: Number(text), boolean: { true: true, false: false }[text] }[String(schema.type)] ?? text;
     return validate(`parameter ${name}`, schema, value);
