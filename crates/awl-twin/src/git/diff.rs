@@ -1,8 +1,11 @@
 //! Differences between trees, and their text.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::{Entry, Git, Mode, Oid};
+
+/// Comparing takes time with the square of this, and GitHub shows no patch for a very large change either.
+const MAX_CHANGED_LINES: usize = 6000;
 
 /// One file that differs.
 pub(crate) struct Change {
@@ -83,12 +86,16 @@ impl Git {
         self.changes(self.merge_base(base, head).and_then(|origin| self.tree_of(origin)), self.tree_of(head))
     }
 
-    /// `None` for a binary file.
+    /// `None` for a binary file, and for a change too large to show.
     pub(crate) fn hunks(&self, change: &Change) -> Option<Hunks> {
         let [old, new] = [change.old, change.new].map(|entry| entry.and_then(|e| self.blob(e.id)).unwrap_or_default());
         let [old, new] = [&old, &new].map(|data| str::from_utf8(data).ok().filter(|text| !text.contains('\0')));
+        let (old, new) = (old?, new?);
+        if !old.is_empty() && !new.is_empty() && lines_only_in(old, new) + lines_only_in(new, old) > MAX_CHANGED_LINES {
+            return None;
+        }
         let mut options = diffy::DiffOptions::new();
-        let patch = options.set_context_len(3).create_patch(old?, new?);
+        let patch = options.set_context_len(3).create_patch(old, new);
         let text = diffy::PatchFormatter::new().suppress_blank_empty(false).fmt_patch(&patch).to_string();
         Some(Hunks(text.find("\n@@ ").map_or("", |start| text[start + 1..].trim_end_matches('\n')).to_owned()))
     }
@@ -113,4 +120,9 @@ impl Git {
         };
         changes.iter().map(file).collect()
     }
+}
+
+fn lines_only_in(text: &str, other: &str) -> usize {
+    let shared: HashSet<&str> = other.lines().collect();
+    text.lines().filter(|line| !shared.contains(line)).count()
 }
