@@ -14,13 +14,14 @@ use super::{Step, confine, init, mounts, sys};
 use crate::{Failure, Spec, Way};
 
 /// Becomes a sandbox's first process, and never returns, if that is what this program was started for. Call it first
-/// in `main`, before any thread starts.
+/// in `main`, before any thread starts. In a static build it also makes name lookups safe.
 pub fn enter_if_asked() {
     if std::env::args_os().nth(1).is_some_and(|argument| argument == ENTER_ARGUMENT) {
         let status = i32::from(enter().is_err());
         #[expect(clippy::exit, reason = "the caller's `main` must not run in this process")]
         std::process::exit(status);
     }
+    sys::use_built_in_name_services();
 }
 
 fn enter() -> std::io::Result<()> {

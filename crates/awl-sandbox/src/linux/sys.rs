@@ -114,3 +114,16 @@ pub(super) fn kill_namespace() {
         unsafe { libc::kill(-1, libc::SIGKILL) };
     }
 }
+
+/// A static glibc still loads the name service modules that the host lists, and those built for another version of it
+/// can crash the process. This keeps it to the two that are built in.
+pub(super) fn use_built_in_name_services() {
+    #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
+    {
+        unsafe extern "C" {
+            fn __nss_configure_lookup(database: *const libc::c_char, services: *const libc::c_char) -> libc::c_int;
+        }
+        // SAFETY: both strings are static and terminated, and no other thread exists yet.
+        unsafe { __nss_configure_lookup(c"hosts".as_ptr(), c"files dns".as_ptr()) };
+    }
+}
