@@ -15,6 +15,12 @@ impl Document {
     /// `None` follows a reported error.
     pub(crate) fn parse(path: &str, text: &str, sources: &mut Sources, diagnostics: &mut Diagnostics) -> Option<Self> {
         let source = sources.add(path, &without_trailing_blanks(text));
+        // Such a file is one long line, and would pass for one with no settings.
+        if sources.get(source).text.starts_with("---\r") {
+            let message = "its lines end in a carriage return alone";
+            diagnostics.error("syntax", Span::new(source, 0..3), message).help("save it with LF or CRLF line ends");
+            return None;
+        }
         let parts = split_frontmatter(&sources.get(source).text).map_err(|error| {
             let span = Span::new(source, error.opening.clone());
             diagnostics.error("syntax", span, error.to_string()).help("add one between the settings and the prompt");

@@ -31,6 +31,12 @@ fn saving_habits_make_no_difference() {
 }
 
 #[test]
+fn bare_carriage_returns_are_named() {
+    let messages = Repository::default().file(MAIN, &CLEAN.replace('\n', "\r")).messages();
+    assert!(messages.contains("Error[syntax] its lines end in a carriage return alone"), "{messages}");
+}
+
+#[test]
 fn bombs_are_refused() {
     let doubling: String = (1..40).map(|level| format!("a{level}: &a{level} [*a{0}, *a{0}]\n", level - 1)).collect();
     let chain = (0..300).fold(Repository::of("on: push\nimports: [0.md]"), |all, n| {

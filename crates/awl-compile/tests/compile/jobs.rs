@@ -1,6 +1,6 @@
 use insta::assert_snapshot;
 
-use crate::harness::{Repository, graph, lock, messages, part};
+use crate::harness::{Repository, graph, lock, meaning, messages, part};
 
 fn steps(lock: &awl_compile::Lock, job: &str) -> String {
     lock.workflow.jobs[job].steps.iter().map(|step| format!("{}\n", step.label())).collect()
@@ -13,7 +13,7 @@ fn the_whole_lock_file() {
         "0".repeat(64)
     );
     let workflow = "on: {issues: {types: opened}}\npermissions: {contents: read, issues: read}\nengine: claude\nsafe-outputs: {add-comment: }";
-    assert_snapshot!(Repository::of(workflow).file(".github/aw/awl.json", &pin).lock().text);
+    assert_snapshot!(meaning(&Repository::of(workflow).file(".github/aw/awl.json", &pin).lock()));
 }
 
 #[test]
