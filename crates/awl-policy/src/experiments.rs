@@ -125,7 +125,7 @@ pub struct Decision {
 pub struct Evals {
     #[config(shorthand)]
     pub questions: Vec<Question>,
-    /// The model that answers; the agent's unless set.
+    /// The model that answers; a small one unless set.
     pub model: Option<String>,
     #[config(hidden)]
     runs_on: NoEffect,

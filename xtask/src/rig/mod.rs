@@ -7,6 +7,7 @@ mod engines;
 mod isolation;
 mod measure;
 mod schemas;
+mod trial;
 mod validators;
 
 use std::{

@@ -134,7 +134,7 @@ impl GithubTools {
     /// Adds the secrets and variables through which a repository or organization sets up all of its workflows.
     pub(super) fn add_repository_settings(&mut self) {
         self.github_token.get_or_insert_with(|| Credential::new(TOKEN_SECRETS));
-        self.integrity.add_shared_lists();
+        self.integrity.complete();
     }
 }
 

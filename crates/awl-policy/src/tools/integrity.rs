@@ -81,7 +81,7 @@ pub struct Integrity {
     /// Also filter `gh` in the steps that run before the agent, when `min-integrity` is set.
     #[config(default = true)]
     pub integrity_proxy: bool,
-    /// Set by `features.integrity-reactions`.
+    /// Set by `features.integrity-reactions`, or by a change to any key for reactions.
     #[config(hidden)]
     pub reactions: bool,
     /// Reactions with which a maintainer makes an item count as `approved`.
@@ -130,7 +130,12 @@ impl Integrity {
             })
     }
 
-    pub(super) fn add_shared_lists(&mut self) {
+    pub(super) fn complete(&mut self) {
+        let usual = Self::default();
+        self.reactions |= self.endorsement_reactions != usual.endorsement_reactions
+            || self.disapproval_reactions != usual.disapproval_reactions
+            || self.disapproval_integrity != usual.disapproval_integrity
+            || self.endorser_min_integrity != usual.endorser_min_integrity;
         for (names, variable) in [
             (&mut self.blocked_users, "BLOCKED_USERS"),
             (&mut self.trusted_users, "TRUSTED_USERS"),

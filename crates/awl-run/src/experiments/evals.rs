@@ -39,7 +39,7 @@ pub async fn evaluate(job: &Job, model: &Model) {
         description: "Gives the answer to each question, with one sentence of reason.",
         schema: &schema,
     };
-    let answers = model.ask(question).await.unwrap_or_else(|error| {
+    let answers = model.ask_as(evals.model.as_deref(), question).await.unwrap_or_else(|error| {
         job.recorder.warn(format!("the evals have no answers: {error}"));
         Value::Null
     });

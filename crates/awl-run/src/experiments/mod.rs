@@ -94,7 +94,7 @@ fn pick(experiment: &Experiment, counts: &[u64], luck: u64) -> usize {
     weights.iter().position(reaches).unwrap_or(0)
 }
 
-/// Stores this run's assignments. Only names from the Policy are written, so this needs no verdict.
+/// Stores this run's assignments. The record is untrusted, so only names from the Policy are written.
 pub(crate) async fn count(job: &Job) -> Result<(), Error> {
     let experiments = &job.policy.experiments;
     if experiments.by_name.is_empty() {

@@ -1,6 +1,6 @@
 //! Memory as plain data: files by path, and the changes between two such sets.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::{fs, io};
 
@@ -64,6 +64,17 @@ pub(crate) struct Change {
     pub(super) path: String,
     pub(super) before: Option<Content>,
     pub(super) after: Option<Content>,
+}
+
+impl Change {
+    /// The lines that the file did not have before.
+    pub(super) fn added(&self) -> Vec<u8> {
+        fn lines(content: &Option<Content>) -> impl Iterator<Item = &[u8]> {
+            content.iter().flat_map(|content| content.0.split_inclusive(|&byte| byte == b'\n'))
+        }
+        let before: HashSet<_> = lines(&self.before).map(<[u8]>::trim_ascii_end).collect();
+        lines(&self.after).filter(|line| !before.contains(line.trim_ascii_end())).flatten().copied().collect()
+    }
 }
 
 pub(super) fn changes(before: &Files, after: &Files) -> Vec<Change> {

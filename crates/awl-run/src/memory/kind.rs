@@ -1,11 +1,9 @@
 //! The three kinds of memory, and the limits on what a run may save to each.
 
-use std::collections::HashSet;
-
 use awl_policy::memory::{CacheMemory, CommentMemory, Folder, Memory, RepoMemory};
 use globset::GlobBuilder;
 
-use super::files::{Change, Content, Files, is_plain_path};
+use super::files::{Change, Files, is_plain_path};
 
 /// A comment holds 65,536 characters, its marker and footer among them.
 const MOST_NOTE_BYTES: usize = 60_000;
@@ -86,7 +84,7 @@ impl<'a> Kind<'a> {
             problems.push(format!("{} files changed, and the limit is {most_files}", changes.len()));
         }
         if let Self::Repo(repo) = self {
-            let added: usize = changes.iter().map(|change| added(change).len()).sum();
+            let added: usize = changes.iter().map(|change| change.added().len()).sum();
             // gh-aw allows a fifth more than its limit, and workflows have come to need that.
             if added > repo.max_patch_size + repo.max_patch_size / 5 {
                 problems.push(format!("{added} bytes were added, and `max-patch-size` is {}", repo.max_patch_size));
@@ -158,13 +156,4 @@ fn is_note(change: &Change) -> bool {
         |name: &str| !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
     change.path.strip_suffix(".md").is_some_and(is_name)
         && change.after.as_ref().is_none_or(|after| after.text().is_some())
-}
-
-/// The lines that the file did not have before.
-fn added(change: &Change) -> Vec<u8> {
-    fn lines(content: &Option<Content>) -> impl Iterator<Item = &[u8]> {
-        content.iter().flat_map(|content| content.0.split_inclusive(|&byte| byte == b'\n'))
-    }
-    let before: HashSet<_> = lines(&change.before).map(<[u8]>::trim_ascii_end).collect();
-    lines(&change.after).filter(|line| !before.contains(line.trim_ascii_end())).flatten().copied().collect()
 }

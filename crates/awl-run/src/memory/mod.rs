@@ -32,6 +32,7 @@ use crate::{Conclusion, Error, Job, Outcome};
 
 /// The version of proposed changes and of cached snapshots.
 const VERSION: u32 = 1;
+const MOST_WHOLE_BYTES: usize = 32 << 10;
 
 /// One memory's part of the proposals.
 #[derive(Debug, Serialize, Deserialize)]
@@ -138,13 +139,17 @@ async fn read(job: &Job, kind: Kind<'_>, trust: Trust) -> Result<Files, Error> {
     }
 }
 
-/// What detection judges: each changed file, whole, since `before` is only the agent's job's word.
+/// What detection judges: each changed file or, of a long one, the new lines. Earlier runs had the rest judged.
 pub fn exhibits(job: &Job, handover: &Handover) -> Result<Vec<Exhibit>, Error> {
     let mut exhibits = Vec::new();
     for kind in Kind::all(&job.policy.memory) {
-        for Change { path, after, .. } in proposed(kind, handover)?.into_iter().flat_map(|part| part.changes) {
-            let text = after.map_or("(removed)".into(), |Content(bytes)| readable(&bytes));
-            exhibits.push(Exhibit { title: format!("{}: {path}", kind.name()), text });
+        for change in proposed(kind, handover)?.into_iter().flat_map(|part| part.changes) {
+            let text = match &change.after {
+                None => "(removed)".into(),
+                Some(Content(bytes)) if bytes.len() <= MOST_WHOLE_BYTES => readable(bytes),
+                Some(_) => readable(&change.added()),
+            };
+            exhibits.push(Exhibit { title: format!("{}: {}", kind.name(), change.path), text });
         }
     }
     Ok(exhibits)
@@ -164,7 +169,8 @@ fn readable(bytes: &[u8]) -> String {
 pub async fn conclude(job: &Job, handover: &Handover, clearance: &Clearance, conclusion: Conclusion) -> Conclusion {
     let is_staged = *job.policy.outputs.settings.staged;
     let (mut saved, mut staged, mut failures) = (Vec::new(), Vec::new(), Vec::new());
-    if !is_staged && let Err(error) = crate::experiments::count(job).await {
+    let may_count = !is_staged && !matches!(clearance, Clearance::Denied(_));
+    if may_count && let Err(error) = crate::experiments::count(job).await {
         failures.push(format!("the run's variants were not counted: {error}"));
     }
     for kind in Kind::all(&job.policy.memory).into_iter().filter(|&kind| handover.part(&part_name(kind)).is_some()) {

@@ -218,6 +218,10 @@ impl Filter {
         if matches!(name, "" | "HEAD") || lock(&self.vouched).contains(name) {
             return true;
         }
+        // That is a branch of a fork, which can move once it has been judged.
+        if name.contains(':') || name.contains("..") {
+            return false;
+        }
         let Some(facts) = self.fact(route!("/repos/{repo}", repo.name)).await else { return false };
         let (default, branch) = (text(&facts["default_branch"]), name.strip_prefix("heads/").unwrap_or(name));
         let trusts_writers = self.minimum <= Trust::Approved;

@@ -64,6 +64,12 @@ impl GithubReads {
         Self { filter, offered }
     }
 
+    /// The entries of `allowed` that give the agent nothing, such as tools that write.
+    pub fn unmatched<'a>(&self, settings: &'a GithubTools) -> Vec<&'a str> {
+        let names = settings.allowed.iter().map(|allowed| allowed.name.as_str());
+        names.filter(|name| !self.offered.iter().any(|offer| glob_matches(name, offer.read.name))).collect()
+    }
+
     fn offer(&self, name: &str) -> Option<&Offer> {
         self.offered.iter().find(|offer| offer.read.name == name)
     }

@@ -132,10 +132,14 @@ fn is_wanted(key: &str, value: &Value, depth: usize, has_page: bool) -> bool {
     }
 }
 
-/// Replaces what an item only refers to by its name.
+/// Replaces what an item only refers to by its name, and cleans its prose.
 fn abbreviate(key: &str, value: &mut Value) {
     let name = match value {
         Value::Array(items) => return items.iter_mut().for_each(|item| abbreviate(key, item)),
+        // What a person cannot see on GitHub, a model should not read.
+        Value::String(words) if matches!(key, "title" | "body" | "message") => {
+            return *words = awl_text::without_invisible(words).into_owned();
+        }
         Value::Object(counts) if key == "reactions" => return counts.retain(|_, count| count.as_u64() > Some(0)),
         Value::Object(_) if key == "labels" && value.get("nodes").is_some() => {
             *value = value["nodes"].take();

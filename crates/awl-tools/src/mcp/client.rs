@@ -7,8 +7,8 @@ use awl_policy::tools::Server;
 use awl_policy::{BoxFuture, Reply, Tool, Toolset};
 use http::{HeaderName, HeaderValue};
 use rmcp::model::{CallToolRequestParams, ContentBlock, ResourceContents};
-use rmcp::service::{RunningService, ServiceError};
-use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use rmcp::service::{ClientInitializeError, RunningService, ServiceError};
+use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError};
 use rmcp::transport::{IntoTransport, StreamableHttpClientTransport};
 use rmcp::{RoleClient, ServiceExt};
 use serde_json::Value;
@@ -45,18 +45,21 @@ impl McpClient {
     }
 
     /// Talks to `url`, and to nothing else: the headers hold its credentials, so no redirect is followed.
-    pub async fn over_http<'a>(
+    pub async fn over_http(
         settings: &Server,
         url: &str,
-        headers: impl IntoIterator<Item = (&'a str, &'a str)>,
+        headers: &[(String, String)],
+        proxy: Option<&str>,
     ) -> Result<Self, McpError> {
-        let header = |(name, value): (&str, &str)| {
+        let header = |(name, value): &(String, String)| {
             let parsed = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value.trim()).ok());
             parsed.ok_or_else(|| McpError::Header(name.into()))
         };
-        let headers: HashMap<_, _> = headers.into_iter().map(header).collect::<Result<_, _>>()?;
-        let client = crate::http_client(url).redirect(reqwest::redirect::Policy::none());
-        let client = client.build().map_err(|error| McpError::Handshake(error.to_string()))?;
+        let headers: HashMap<_, _> = headers.iter().map(header).collect::<Result<_, _>>()?;
+        let failed = |error: reqwest::Error| McpError::Handshake(error.to_string());
+        let client = crate::http_client(url).redirect(reqwest::redirect::Policy::none()).no_proxy();
+        let proxy = proxy.map(reqwest::Proxy::all).transpose().map_err(failed)?;
+        let client = proxy.into_iter().fold(client, reqwest::ClientBuilder::proxy).build().map_err(failed)?;
         let config =
             StreamableHttpClientTransportConfig::with_uri(url).custom_headers(headers).reinit_on_expired_session(true);
         Self::connect(settings, StreamableHttpClientTransport::with_client(client, config)).await
@@ -66,8 +69,11 @@ impl McpClient {
     where
         E: std::error::Error + Send + Sync + 'static,
     {
-        let service = ().serve(transport).await.map_err(|error| McpError::Handshake(error.to_string()))?;
-        let offered = service.list_all_tools().await.map_err(|error| McpError::Handshake(error.to_string()))?;
+        let service = ().serve(transport).await.map_err(|error| match error {
+            ClientInitializeError::TransportError { error, .. } => McpError::Handshake(root_cause(&*error.error)),
+            other => McpError::Handshake(other.to_string()),
+        })?;
+        let offered = service.list_all_tools().await.map_err(|error| McpError::Handshake(root_cause(&error)))?;
         let names: Vec<_> = offered.iter().map(|tool| &*tool.name).collect();
         if let Some(tool) = settings.first_missing(names.iter().copied()) {
             return Err(McpError::MissingTool { tool: tool.clone(), offered: names.join(", ") });
@@ -101,13 +107,13 @@ impl Toolset for McpClient {
                 self.service.call_tool(CallToolRequestParams::new(name.to_owned()).with_arguments(arguments)).await;
             *lock(&self.lost) = match &result {
                 Err(error @ (ServiceError::TransportClosed | ServiceError::TransportSend(_))) => {
-                    Some(error.to_string())
+                    Some(root_cause(error))
                 }
                 _ => None,
             };
             let result = match result {
                 Ok(result) => result,
-                Err(error) => return Reply::error(error),
+                Err(error) => return Reply::error(root_cause(&error)),
             };
             let mut texts: Vec<_> = result.content.iter().map(as_text).collect();
             texts.extend(result.structured_content.as_ref().filter(|_| texts.is_empty()).map(Value::to_string));
@@ -118,6 +124,15 @@ impl Toolset for McpClient {
                 raw: (!is_all_text).then(|| serde_json::to_value(&result).ok()).flatten(),
             }
         })
+    }
+}
+
+/// The innermost cause. The layers around it name only the library's types.
+fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    match (error.downcast_ref(), error.downcast_ref::<StreamableHttpError<reqwest::Error>>()) {
+        (Some(ServiceError::TransportSend(failed)), _) => root_cause(&*failed.error),
+        (_, Some(StreamableHttpError::Client(failed))) => root_cause(failed),
+        _ => error.source().map_or_else(|| error.to_string(), root_cause),
     }
 }
 

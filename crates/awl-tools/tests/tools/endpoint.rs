@@ -97,7 +97,8 @@ async fn a_server_offers_only_its_allowed_tools_and_must_have_them() {
     let url = format!("http://{}/mcp", listener.local_addr().unwrap());
     let server = tokio::spawn(endpoint().serve(listener));
     let connect = async |allowed: &str| {
-        McpClient::over_http(&Server::from_json(&json!({ "url": url, "allowed": [allowed] })).unwrap(), &url, []).await
+        McpClient::over_http(&Server::from_json(&json!({ "url": url, "allowed": [allowed] })).unwrap(), &url, &[], None)
+            .await
     };
     let missing = connect("gone").await.err().unwrap().to_string();
     assert_eq!(

@@ -12,7 +12,7 @@ teams: {core: [maintainer]}
 projects: [Roadmap]
 releases: [v1]
 files: {src/main.rs: 'fn main() {}'}
-issues: [{number: 1, author: maintainer, title: Crash, body: It panics., labels: [bug]}, {number: 2, parent: 1}, {number: 3}]
+issues: [{number: 1, author: maintainer, title: Crash, body: \"It \\u202Epanics.\", labels: [bug]}, {number: 2, parent: 1}, {number: 3}]
 pull-requests: [{number: 4, author: maintainer, files: {a.txt: a}, checks: {test: failure}}]
 discussions: [{number: 5}]
 alerts: [{kind: code-scanning}, {kind: dependabot}, {kind: secret-scanning}]
@@ -50,7 +50,7 @@ async fn every_method_of_every_tool_reaches_github() {
     let samples = json!({
         "issue_number": 2, "pullNumber": 4, "discussionNumber": 5, "alertNumber": 1, "findingNumber": 1, "project_number": 1,
         "sha": "main", "tag": "v1", "name": "bug", "query": "a", "org": "octo", "owner": "octo", "team_slug": "core",
-        "gist_id": "1", "notificationID": "1", "ghsaId": "GHSA-1", "field_id": 1, "item_id": 1, "run_id": run,
+        "gist_id": "1", "notificationID": "1", "ghsaId": "GHSA-1", "field_id": 1, "item_id": 1, "view_id": "V", "status_update_id": "S", "run_id": run,
     });
     let mut failures = Vec::new();
     for tool in bench.reads.tools() {
@@ -68,12 +68,14 @@ async fn every_method_of_every_tool_reaches_github() {
             failures.extend((!reply.ok).then(|| format!("{} {method}: {}", tool.name, reply.text)));
         }
     }
-    // The twin has none of these.
+    // This world has none of these.
     insta::assert_snapshot!(failures.join("\n"), @r#"
     actions_get "download_workflow_run_artifact": GitHub answered 404: Not Found
     get_gist "": GitHub answered 404: Not Found
     get_notification_details "": GitHub answered 404: Not Found
     projects_get "get_project_item": GitHub answered 404: Not Found
+    projects_get "get_project_view": Could not resolve to a node with the global id of 'V'.
+    projects_get "get_project_status_update": Could not resolve to a node with the global id of 'S'.
     get_code_quality_finding "": GitHub answered 404: Not Found
     get_global_security_advisory "": GitHub answered 404: Not Found
     "#);

@@ -10,6 +10,7 @@ mod logs;
 mod model_proxy;
 mod outputs;
 mod sandbox;
+mod tools;
 
 use super::checks::Check;
 

@@ -149,7 +149,10 @@ impl Slot {
     fn of_memory(plan: &Plan<'_>, cache: &CacheMemory) -> Self {
         let own = match (&cache.key, cache.scope) {
             // A key that names the run would never be found again.
-            (Some(key), _) => format!("key/{}", key.replace(&braced("github.run_id"), "").trim_end_matches('-')),
+            (Some(key), _) => {
+                let key = key.replace(&braced("env.GH_AW_WORKFLOW_ID_SANITIZED"), plan.id);
+                format!("key/{}", key.replace(&braced("github.run_id"), "").trim_end_matches('-'))
+            }
             (None, CacheScope::Repo) => format!("repository/{}", cache.folder.id()),
             (None, CacheScope::Workflow) => format!("workflow/{}/{}", plan.id, cache.folder.id()),
         };

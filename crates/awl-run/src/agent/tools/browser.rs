@@ -22,7 +22,6 @@ pub(super) struct Browser {
     cli: PathBuf,
     /// The machine's own Chromium, if it has one.
     program: Option<PathBuf>,
-    is_confined: bool,
 }
 
 /// Uses what the runner has, and downloads the rest in a sandbox that reaches only the two sources.
@@ -52,7 +51,7 @@ pub(super) async fn install(job: &Job) -> Result<Option<Browser>, Error> {
         commands
             .push(Command::new(&cli).args(["install-browser", "chromium"]).env("PLAYWRIGHT_BROWSERS_PATH", &folder));
     }
-    let browser = Browser { folder, cli, program, is_confined: !job.policy.sandbox.is_off() };
+    let browser = Browser { folder, cli, program };
     if !commands.is_empty() {
         browser.download(job, commands).await.map_err(|error| format!("cannot install Playwright: {error}"))?;
     }
@@ -100,7 +99,7 @@ impl Browser {
         let script = format!(
             "#!/bin/sh\nexport {browser} PLAYWRIGHT_MCP_BROWSER=chromium PLAYWRIGHT_MCP_OUTPUT_DIR={} NO_UPDATE_NOTIFIER=1\n{}exec {} \"$@\"\n",
             quoted(Path::new(&output)),
-            if self.is_confined { &confined } else { "" },
+            if plan.is_confined() { &confined } else { "" },
             quoted(&self.cli),
         );
         plan.add_program("playwright-cli", script);

@@ -1,6 +1,6 @@
 //! The steps beside a stage's own that tools and memory need.
 
-use std::{fs, io};
+use std::fs;
 
 use awl_policy::tools::chore::Chore;
 use awl_policy::{ContextError, Env, Stage, wire};
@@ -51,8 +51,9 @@ pub(super) fn take_over(job: &Job) -> Result<(), Error> {
         let entries = Record::open(&folder).and_then(|record| record.entries(Stage::Agent));
         entries.into_iter().flatten().for_each(|entry| job.recorder.emit(entry.event));
     }
-    match fs::remove_dir_all(job.temp.join(step_filter::FOLDER)) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
-        _ => Ok(()),
+    // The folder stays, since it is on the `PATH`.
+    for entry in fs::read_dir(job.temp.join(step_filter::FOLDER)).into_iter().flatten() {
+        fs::remove_file(entry?.path())?;
     }
+    Ok(())
 }

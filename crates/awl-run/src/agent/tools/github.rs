@@ -46,7 +46,11 @@ pub(super) async fn start(
         ));
     }
     notes.extend((!sentences.is_empty()).then(|| format!("## Reading GitHub\n\n{}", sentences.join(" "))));
-    Ok(Group::new(group::GITHUB, Arc::new(GithubReads::new(settings, filter, prompt))).listed(gh.is_none()))
+    let reads = GithubReads::new(settings, filter, prompt);
+    for name in reads.unmatched(settings) {
+        job.recorder.warn(format!("`tools.github.allowed` names `{name}`, which is no read tool in its `toolsets`"));
+    }
+    Ok(Group::new(group::GITHUB, Arc::new(reads)).listed(gh.is_none()))
 }
 
 async fn client(job: &Job, settings: &GithubTools) -> Result<Client, Error> {

@@ -1,35 +1,51 @@
-//! An MCP server on the web. Its headers and tokens go to its own address only.
+//! An MCP server on the web. It is reached through a gateway that allows its host alone, under the rules for addresses
+//! that hold for the agent.
 
-use awl_policy::network::RUNNER_ALIAS;
-use awl_policy::tools::Server;
+use awl_policy::tools::{Server, ServerNetwork};
+use awl_record::Recorder;
 use awl_tools::McpClient;
+use reqwest::Url;
 use serde_json::Value;
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
 
+use super::network_for;
 use super::servers::setting;
+use crate::enclosure::{Enclosure, Plan};
 use crate::{Error, Job};
 
 pub(super) struct Remote {
     server: Server,
     url: String,
+    proxy: String,
     headers: Vec<(String, String)>,
     /// The address that issues OIDC tokens, and the bearer token for it.
     issuer: Option<(String, String)>,
-    recorder: awl_record::Recorder,
+    recorder: Recorder,
+    _gateway: JoinSet<std::convert::Infallible>,
 }
 
 impl Remote {
-    pub(super) fn new(job: &Job, server: &Server, url: &str) -> Result<Self, Error> {
+    pub(super) async fn new(job: &Job, server: &Server, url: &str) -> Result<(Self, Enclosure), Error> {
         let issuer = job.env.get("ACTIONS_ID_TOKEN_REQUEST_URL").zip(job.env.get("ACTIONS_ID_TOKEN_REQUEST_TOKEN"));
-        let issuer =
-            server.auth.as_ref().map(|_| issuer.ok_or("`auth` needs the permission `id-token: write`")).transpose()?;
-        Ok(Self {
+        let issuer = server.auth.as_ref().map(|_| issuer.ok_or("`auth` needs the permission `id-token: write`"));
+        let address = Url::parse(url)?;
+        let (host, port) = address.host_str().zip(address.port_or_known_default()).ok_or("its `url` has no host")?;
+        let network = network_for(job, Some(&ServerNetwork::default()), &[&format!("{host}:{port}")])?;
+        let enclosure = Plan::for_server(job, &network)?.build();
+        let (listener, mut gateway) = (TcpListener::bind("127.0.0.1:0").await?, JoinSet::new());
+        let proxy = format!("http://{}", listener.local_addr()?);
+        gateway.spawn(enclosure.egress().serve_proxy(listener));
+        let remote = Self {
             server: server.clone(),
-            // That is the runner, as gh-aw's containers name it.
-            url: url.replacen(&format!("://{RUNNER_ALIAS}"), "://127.0.0.1", 1),
+            url: url.into(),
+            proxy,
             headers: server.headers.iter().map(|(name, value)| (name.clone(), setting(job, value))).collect(),
-            issuer: issuer.map(|(url, token)| (url.into(), token.into())),
+            issuer: issuer.transpose()?.map(|(url, token)| (url.into(), token.into())),
             recorder: job.recorder.clone(),
-        })
+            _gateway: gateway,
+        };
+        Ok((remote, enclosure))
     }
 
     /// Whether its connection holds a token that runs out.
@@ -47,7 +63,6 @@ impl Remote {
             self.recorder.mask([token]);
             headers.push(("authorization".into(), format!("Bearer {token}")));
         }
-        let headers: Vec<_> = headers.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect();
-        Ok(McpClient::over_http(&self.server, &self.url, headers).await?)
+        Ok(McpClient::over_http(&self.server, &self.url, &headers, Some(&self.proxy)).await?)
     }
 }

@@ -20,6 +20,7 @@ use super::remote::Remote;
 use crate::enclosure::{Enclosure, Plan};
 use crate::{Error, Job};
 
+const LAUNCHERS: &[&str] = &["bunx", "dnx", "npx", "pipx", "uvx"];
 const KEPT_ERROR_BYTES: usize = 2000;
 /// GitHub's OIDC tokens last five minutes.
 const ID_TOKEN_LIFE: Duration = Duration::from_secs(240);
@@ -34,7 +35,8 @@ pub(super) struct Connection {
 /// What runs a server, and ends it when dropped.
 #[derive(Default)]
 struct Host {
-    sandbox: Option<(Enclosure, Process)>,
+    enclosure: Option<Enclosure>,
+    process: Option<Process>,
     container: Option<Container>,
     errors: Option<Errors>,
 }
@@ -70,7 +72,7 @@ impl Host {
     /// Gives what the server wrote to its standard error and what it was refused, for the end of a message.
     async fn stop(self) -> String {
         let mut said = Vec::new();
-        if let Some((enclosure, _process)) = self.sandbox {
+        if let Some(enclosure) = self.enclosure {
             said.extend(enclosure.egress().take_refusals());
             enclosure.stop().await;
         }
@@ -92,10 +94,14 @@ impl Host {
         }
         let env = server.env.iter().map(|(name, value)| (name, setting(job, value)));
         let command = Command::new(expand(job, program)).args(server.args.iter().map(|word| expand(job, word)));
-        let command = command.env("NODE_USE_ENV_PROXY", "1").envs(env);
+        let mut command = command.env("NODE_USE_ENV_PROXY", "1").envs(env);
+        // A launcher obeys the settings and packages of the folder that it starts in, and a pull request can add those.
+        if LAUNCHERS.contains(&program) && !server.args.iter().any(|word| word.starts_with('.')) {
+            command = command.current_dir("/tmp");
+        }
         let enclosure = plan.build();
         let child = enclosure.sandbox().await?.spawn(&command)?;
-        self.sandbox = Some((enclosure, child.process));
+        (self.enclosure, self.process) = (Some(enclosure), Some(child.process));
         let ((input, output), errors) = child.stdin.zip(child.stdout).zip(child.stderr).ok_or("it has no pipes")?;
         self.errors = Some(Errors::follow(ChildStderr::from_std(errors)?));
         Ok((ChildStdout::from_std(output)?, ChildStdin::from_std(input)?))
@@ -181,8 +187,9 @@ impl Link {
                 (McpClient::over_pipes(server, output, input).await?, None)
             }
             Transport::Http(url) => {
-                let remote = Remote::new(job, server, url)?;
-                (remote.connect().await?, Some(remote).filter(Remote::expires))
+                let (remote, enclosure) = Remote::new(job, server, url).await?;
+                host.enclosure = Some(enclosure);
+                (remote.connect().await?, Some(remote))
             }
         };
         Ok(Self { tools: client.tools(), client: (Instant::now(), Arc::new(client)).into(), remote })
@@ -190,7 +197,9 @@ impl Link {
 
     async fn current(&self) -> Result<Arc<McpClient>, Error> {
         let mut client = self.client.lock().await;
-        if let Some(remote) = self.remote.as_ref().filter(|_| client.0.elapsed() > ID_TOKEN_LIFE) {
+        if let Some(remote) =
+            self.remote.as_ref().filter(|remote| remote.expires() && client.0.elapsed() > ID_TOKEN_LIFE)
+        {
             *client = (Instant::now(), Arc::new(remote.connect().await?));
         }
         Ok(client.1.clone())

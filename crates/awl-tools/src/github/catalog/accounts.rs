@@ -88,21 +88,29 @@ pub(super) fn tools() -> Vec<Read> {
             ("list_project_fields", "list_project_fields"),
             ("list_project_items", "list_project_items"),
         ]),
-        of_project(tool("projects_get", &[Projects], "Reads a project, or one of its fields or items."))
-            .number("field_id", "")
-            .number("item_id", "")
-            .list("fields", "For an item: the ids of the fields to show")
-            .method("get_project", Get("/{owners}/{owner}/projectsV2/{project_number}"))
-            .method("get_project_field", Get("/{owners}/{owner}/projectsV2/{project_number}/fields/{field_id}"))
-            .method(
-                "get_project_item",
-                Get("/{owners}/{owner}/projectsV2/{project_number}/items/{item_id}?fields=field_ids"),
-            )
-            .formerly(&[
-                ("get_project", "get_project"),
-                ("get_project_field", "get_project_field"),
-                ("get_project_item", "get_project_item"),
-            ]),
+        of_project(tool(
+            "projects_get",
+            &[Projects],
+            "Reads a project, or one of its fields, items, views or status updates.",
+        ))
+        .number("field_id", "")
+        .number("item_id", "")
+        .text("view_id", "")
+        .text("status_update_id", "")
+        .list("fields", "For an item: the ids of the fields to show")
+        .method("get_project", Get("/{owners}/{owner}/projectsV2/{project_number}"))
+        .method("get_project_field", Get("/{owners}/{owner}/projectsV2/{project_number}/fields/{field_id}"))
+        .method(
+            "get_project_item",
+            Get("/{owners}/{owner}/projectsV2/{project_number}/items/{item_id}?fields=field_ids"),
+        )
+        .method("get_project_view", Graphql(include_str!("queries/project_view.graphql"), "/node"))
+        .method("get_project_status_update", Graphql(include_str!("queries/project_update.graphql"), "/node"))
+        .formerly(&[
+            ("get_project", "get_project"),
+            ("get_project_field", "get_project_field"),
+            ("get_project_item", "get_project_item"),
+        ]),
     ]
 }
 
