@@ -95,7 +95,7 @@ pub(crate) fn lower(plan: &Plan<'_>, diagnostics: &mut Diagnostics) -> Workflow 
     authored::add(plan, &mut jobs, diagnostics);
     place_condition(plan, &mut jobs);
     variables::hand_out(&mut jobs, &printed.variables, diagnostics);
-    tool_steps::add(plan, &mut jobs, diagnostics);
+    tool_steps::add(plan, &mut jobs);
     if let Some(call) = on.get_mut("workflow_call") {
         calls::offer_outputs(plan, call);
         calls::declare_secrets(&jobs, call);

@@ -68,7 +68,6 @@ pub const MESSAGES: &[(&str, &str)] = &[
     ("no-effect", "The key tunes a part of gh-aw that awl does not have."),
     ("open-network", "`network.allowed` has `*`. An error in strict mode."),
     ("prompt", "The prompt reads a value that it may not, or a directive in it is wrong."),
-    ("read-only-cache", "On this event, a cache may be saved only if the last job asks for `cache-mode: write`."),
     ("renamed", "An older spelling, which `awl fix --write` changes."),
     ("stale", "A generated file is missing, is out of date, or has lost its source."),
     ("syntax", "The frontmatter is not closed, or is not a map."),

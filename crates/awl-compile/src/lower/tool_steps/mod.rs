@@ -4,10 +4,10 @@ use awl_policy::Stage;
 use awl_policy::memory::{CacheMemory, CacheScope};
 use awl_policy::tools::Trust;
 use awl_policy::tools::chore::{CACHE_FOLDER, CACHES_FOUND, CHORE, Chore};
-use awl_syntax::{Diagnostics, Map, Word};
+use awl_syntax::{Map, Word};
 
 use super::{Plan, stages};
-use crate::actions::{Job, Step};
+use crate::actions::{CacheMode, Job, Step};
 use crate::expressions::braced;
 use crate::pins;
 
@@ -37,7 +37,7 @@ struct Slot {
 }
 
 /// Call it once the stages' steps have their variables, which chores share.
-pub(super) fn add(plan: &Plan<'_>, jobs: &mut Map<Job>, diagnostics: &mut Diagnostics) {
+pub(super) fn add(plan: &Plan<'_>, jobs: &mut Map<Job>) {
     let policy = plan.policy;
     let mut slots: Vec<_> = policy.memory.caches().iter().map(|cache| Slot::of_memory(plan, cache)).collect();
 
@@ -67,15 +67,8 @@ pub(super) fn add(plan: &Plan<'_>, jobs: &mut Map<Job>, diagnostics: &mut Diagno
         let job = &mut jobs[Stage::SafeOutputs.job()];
         let steps = saving_steps(job, &slots);
         insert(job, steps, |_| None);
-        // GitHub's published parser, act and actionlint all refuse `cache-mode`, so it is the author's to write.
-        let is_asked = plan.front.jobs.get(Stage::SafeOutputs.job()).is_some_and(|own| own.job.cache_mode.is_some());
-        let untrusted = plan.events.iter().find(|(name, _)| !TRUSTED_EVENTS.contains(&name.as_str()));
-        if let Some((name, event)) = untrusted.filter(|_| !is_asked) {
-            let message =
-                format!("on `{name}`, GitHub may give the run a read-only cache, and memory is then not saved");
-            diagnostics
-                .warning("read-only-cache", event.span.or(plan.front.on.span), message)
-                .help("set `jobs.safe_outputs.cache-mode: write`, or use `repo-memory`");
+        if plan.events.keys().any(|event| !TRUSTED_EVENTS.contains(&event.as_str())) {
+            job.cache_mode.get_or_insert(CacheMode::Write);
         }
     }
 }
