@@ -12,7 +12,7 @@ use awl_local::{
 use awl_record::Record;
 use awl_syntax::Config;
 use awl_text::Redactor;
-use awl_twin::Event;
+use awl_twin::{Event, Turn};
 
 use super::{Pinning, show};
 use crate::commands::insight::record_folder;
@@ -29,6 +29,9 @@ pub(crate) struct Arguments {
     /// Put a past run's proposals through today's Policy: its id, its URL or its record's folder
     #[arg(long, value_name = "RUN", conflicts_with_all = ["scenario", "apply"])]
     replay: Option<String>,
+    /// In place of a model, make the calls that the workflow's outputs list under `samples`
+    #[arg(long, conflicts_with = "replay")]
+    use_samples: bool,
     /// Save the run as a scenario, with its secrets removed [default: .github/aw/tests/WORKFLOW.test.yml]
     #[arg(long, value_name = "FILE", num_args = 0..=1)]
     record: Option<Option<PathBuf>>,
@@ -126,6 +129,13 @@ async fn attempt(arguments: &Arguments, kept: &mut Option<Report>) -> anyhow::Re
     let target = arguments.record.as_ref().map(|path| recording_path(path.as_deref(), &workflow)).transpose()?;
     let live = if is_real { Some(log_in(&workflow.location, &settings, arguments.apply).await?) } else { None };
 
+    if arguments.use_samples {
+        let samples = workflow.lock.policy.outputs.samples();
+        if samples.is_empty() {
+            return Err(Usage("no output of this workflow has `samples`".into()).into());
+        }
+        file.scenario.agent = Some(samples.into_iter().map(|(tool, with)| Turn::call(tool, with)).collect());
+    }
     if let Some(record) = &replayed {
         let past = Recording::of_proposals(record, &workflow)?;
         // Without a login the items are left blank, which is enough for most limits.
