@@ -114,7 +114,8 @@ fn texts(table: &[u8]) -> impl Iterator<Item = &str> {
     table.split(|&byte| byte == 0).filter_map(|text| str::from_utf8(text).ok())
 }
 
-#[cfg(all(test, target_os = "linux"))]
+#[cfg(test)]
+#[cfg(target_os = "linux")]
 mod tests {
     use std::process::Command;
 
