@@ -13,5 +13,6 @@ macro_rules! attacks {
 
 mod attacks;
 mod command;
+mod page;
 mod workflow;
 mod world;
