@@ -15,7 +15,7 @@ jobs:
   linux:
     name: Tests and rig
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    timeout-minutes: 60
     permissions:
       contents: read # check out the sources
     steps:
@@ -27,7 +27,7 @@ jobs:
           rustup toolchain install 1.95 --component clippy,rustfmt && rustup default 1.95
           "$CONDA/bin/conda" create --yes --prefix "$RUNNER_TEMP/mamba" --override-channels --channel conda-forge micromamba
       - name: Run everything
-        run: sudo env "PATH=$PATH:$RUNNER_TEMP/mamba/bin" "RUSTUP_HOME=$HOME/.rustup" bash .ci/run
+        run: sudo env "PATH=$PATH:$RUNNER_TEMP/mamba/bin" "RUSTUP_HOME=$HOME/.rustup" bash .ci/run --installs
 
   portable:
     name: Builds without the sandbox
