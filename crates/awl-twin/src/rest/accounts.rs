@@ -142,8 +142,11 @@ fn installation(hub: &Hub, call: &Call, owner: &str) -> Outcome<Reply> {
     for_apps(call)?;
     let repo = hub.repos.iter().find(|repo| repo.owner().eq_ignore_ascii_case(owner)).found()?;
     let (id, site) = (Site::account_id(owner), &hub.site.url);
+    // GitHub's description gives an installation's account the fields of an enterprise too.
+    let more = json!({"name": owner, "slug": owner, "created_at": repo.created, "updated_at": repo.created});
+    let account = merged(repo.owner_json(), more);
     ok(json!({
-        "id": id, "app_id": 1, "app_slug": call.by.login, "account": repo.owner_json(), "target_id": id,
+        "id": id, "app_id": 1, "app_slug": call.by.login, "account": account, "target_id": id,
         "target_type": "Organization", "repository_selection": "all", "permissions": {}, "events": [],
         "single_file_name": null, "suspended_by": null, "suspended_at": null,
         "created_at": repo.created, "updated_at": repo.created, "html_url": site,
