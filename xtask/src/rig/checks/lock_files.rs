@@ -29,10 +29,11 @@ const SHORT: [&str; 2] = ["daily-status.lock.yml", "issue-triage.lock.yml"];
 const MOST_LINES: usize = 199;
 
 /// zizmor's rules that do not apply to what awl writes, and why.
-const NOT_REAL: [(&str, &str); 3] = [
+const NOT_REAL: [(&str, &str); 4] = [
     ("anonymous-definition", "a job's id is its name"),
     ("concurrency-limits", "cancelling a run would lose the agent's work"),
     ("dangerous-triggers", "the author chooses the events, and activation checks who caused them"),
+    ("self-repository", "a workflow called by `./` comes from the caller's own commit"),
 ];
 
 /// GitHub documents this key of a job, but its published parser predates it.
