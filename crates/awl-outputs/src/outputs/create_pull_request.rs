@@ -7,7 +7,7 @@ use super::merge_pull_request::Method;
 use super::prelude::*;
 use crate::Run;
 use crate::attach::{Attachment, Collector};
-use crate::change::{Allowed, CodeRules, Destination, Protection, Remote, some_of};
+use crate::change::{Allowed, Change, CodeRules, Destination, Protection, Remote, some_of};
 use crate::handover::short_digest;
 use crate::ledger::Fact;
 use crate::shared::assignees::is_copilot;
@@ -350,22 +350,44 @@ impl CreatePullRequest {
         }
     }
 
-    /// Puts the commits on the branch, and returns the name of the base.
-    async fn push(&self, write: &Write, remote: &Remote<'_>, writer: &Writer<'_>) -> Result<String, Failure> {
-        let (target, branch) = (Remote::new(writer, &write.repo), &write.branch);
+    /// The branch to merge into, and the change as it goes onto that.
+    async fn place(&self, write: &Write, writer: &Writer<'_>) -> Result<(String, Change), Failure> {
+        let target = Remote::new(writer, &write.repo);
         let base = match &write.base {
             Some(base) => base.clone(),
             None => target.default_branch().await?,
         };
+        let Some(base_tip) = target.tip(&base).await? else { refuse!("the base branch `{base}` does not exist") };
+        let change = write.allowed.change.or_empty_commit(&write.title);
+        target.admit_merges(&change, &[base_tip.sha]).await?;
+        if target.contains(base_tip.sha, change.base).await? {
+            return Ok((base, change));
+        }
+        // As it stands, the pull request would hold commits that nothing has checked.
+        let conflict = match target.transplant(&change, &base_tip).await {
+            Err(Failure::Refused(conflict)) => conflict,
+            moved => return Ok((base, moved?)),
+        };
+        // Work on what the run's own pull request adds can only go to that one's branch.
+        let item = writer.run().subject().map(|subject| writer.run().item(&write.repo, subject.number));
+        let Some(item) = item.filter(|item| item.kind == Some(SubjectKind::PullRequest) && self.base_branch.is_empty())
+        else {
+            return Err(conflict.into());
+        };
+        let head = writer.live().open_pull(&item).await?.head;
+        let is_here = head.repo["full_name"].as_str().is_some_and(|name| same_name(name, &write.repo.to_string()));
+        if !is_here || !target.contains(head.sha.parse()?, change.base).await? {
+            return Err(conflict.into());
+        }
+        writer.note(format!("the change builds on {item}, so it is proposed to the branch of that"));
+        Ok((head.branch, change))
+    }
+
+    /// Puts the commits on the branch, and returns the name of the base.
+    async fn push(&self, write: &Write, remote: &Remote<'_>, writer: &Writer<'_>) -> Result<String, Failure> {
+        let (branch, (base, mut change)) = (&write.branch, self.place(write, writer).await?);
         if writer.recall(&writer.key, || remote.history(branch)).await?.is_some() {
             return Ok(base);
-        }
-        let Some(base_tip) = target.tip(&base).await? else { refuse!("the base branch `{base}` does not exist") };
-        let mut change = write.allowed.change.or_empty_commit(&write.title);
-        target.admit_merges(&change, &[base_tip.sha]).await?;
-        // Otherwise the pull request would hold commits that nothing has checked.
-        if !target.contains(base_tip.sha, change.base).await? {
-            change = target.transplant(&change, &base_tip).await?;
         }
         let existing = remote.tip(branch).await?;
         if let Some(tip) = &existing {

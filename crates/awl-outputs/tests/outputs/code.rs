@@ -132,6 +132,16 @@ async fn commits_that_are_not_on_the_base_are_not_smuggled_in() {
 }
 
 #[tokio::test]
+async fn work_on_what_the_runs_pull_request_adds_is_proposed_to_its_branch() {
+    let bench = Bench::new("create-pull-request:", ON_PULL);
+    bench.checkout("--depth 1 --branch feature").shell(EDIT);
+    bench.propose("create_pull_request", PULL).await;
+    assert!(bench.apply().await.starts_with("applied"));
+    assert_eq!(bench.get("pulls/12")["base"]["ref"], "feature");
+    assert_pushed_as_committed(&bench, 12);
+}
+
+#[tokio::test]
 async fn limits_are_enforced_while_the_agent_can_react() {
     let mut refusals = Vec::new();
     for (settings, script) in [
