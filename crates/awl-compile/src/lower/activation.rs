@@ -22,7 +22,14 @@ pub(super) fn gates(plan: &Plan<'_>) -> Job {
         if let Some(id) = &step.id {
             job.outputs.set(format!("{}_result", id.value), braced(format!("steps.{}.outcome", id.value)));
         }
-        job.steps.push(step.clone());
+        let mut step = step.clone();
+        // `on.permissions` asks for this token, and `gh` finds one only in a variable.
+        let scopes = [&step.env, &plan.front.env].into_iter().chain(authored::variables(plan, PRE_ACTIVATION));
+        let has_token = scopes.flat_map(|env| env.keys()).any(|name| name == "GH_TOKEN" || name == "GITHUB_TOKEN");
+        if step.run.is_some() && !on.permissions.0.is_empty() && !has_token {
+            step.env.set("GH_TOKEN", braced("github.token"));
+        }
+        job.steps.push(step);
     }
     job
 }

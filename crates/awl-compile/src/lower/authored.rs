@@ -6,7 +6,7 @@ use awl_syntax::{Config, Diagnostics, Map};
 
 use super::graph::follows;
 use super::{PRE_ACTIVATION, Plan, activation, stages};
-use crate::actions::{Condition, Job, RunsOn, Step, TokenPermissions};
+use crate::actions::{Condition, Job, RunsOn, Step, TokenPermissions, Variables};
 use crate::expressions::{reads, reads_of};
 use crate::frontmatter::{AuthoredJob, DetectionGate};
 
@@ -42,6 +42,11 @@ fn has_steps(job: &AuthoredJob) -> bool {
 
 pub(super) fn adds_steps(plan: &Plan<'_>, id: &str) -> bool {
     additions(plan, id).any(has_steps)
+}
+
+/// The `env` that the author adds to one of our jobs.
+pub(super) fn variables<'a>(plan: &Plan<'a>, id: &str) -> Vec<&'a Variables> {
+    additions(plan, id).map(|added| &added.job.env).collect()
 }
 
 fn is_named(plan: &Plan<'_>, id: &str) -> bool {

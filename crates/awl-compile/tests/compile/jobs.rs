@@ -67,6 +67,19 @@ jobs:
 }
 
 #[test]
+fn early_steps_get_the_token_that_they_asked_for() {
+    let token = |on: &str, rest: &str| {
+        let lock = lock(&format!("on: {{push: , steps: [{{id: own, run: date}}], {on}}}\n{rest}"));
+        lock.workflow.jobs["pre_activation"].step("own").unwrap().env.contains_key("GH_TOKEN")
+    };
+    let asked = "permissions: {issues: read}";
+    assert_eq!(
+        [token(asked, ""), token("roles: all", ""), token(asked, "env: {GH_TOKEN: mine}")],
+        [true, false, false]
+    );
+}
+
+#[test]
 fn the_authors_steps_never_run_before_the_actor_is_checked() {
     for added in ["activation: {pre-steps: [{run: date}]}", "own: {if: always(), steps: [{run: date}]}"] {
         assert!(lock(&format!("on: issues\njobs: {{{added}}}")).workflow.jobs.contains_key("pre_activation"));
