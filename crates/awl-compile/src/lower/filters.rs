@@ -54,8 +54,8 @@ fn for_event(name: &str, event: &Event, on: &Triggers) -> Vec<Condition> {
         filters.push(Condition::new(format!("{stack} == null || {stack}.position == {stack}.size")));
     }
     if name == "workflow_run" {
-        filters.push(Condition::new("github.event.workflow_run.repository.id == github.repository_id"));
-        filters.push(Condition::new("github.event.workflow_run.head_repository.id == github.repository_id"));
+        filters.push(Condition::new("github.event.workflow_run.repository.id == github.event.repository.id"));
+        filters.push(Condition::new("github.event.workflow_run.head_repository.id == github.event.repository.id"));
     }
     filters.extend(words("github.event.workflow_run.conclusion", &event.conclusion));
     filters.extend(words("github.event.deployment_status.state", &event.state));
@@ -83,7 +83,7 @@ fn authored_part(event: &str) -> &'static str {
 
 fn forks(event: &Event) -> Option<Condition> {
     const HEAD: &str = "github.event.pull_request.head.repo";
-    let mut allowed = Condition::new(format!("{HEAD}.id == github.repository_id"));
+    let mut allowed = Condition::new(format!("{HEAD}.id == github.event.repository.id"));
     for pattern in event.forks.iter().flat_map(|patterns| patterns.iter()) {
         allowed = allowed.or(Condition::new(match pattern.strip_suffix('*') {
             Some("") => return None,

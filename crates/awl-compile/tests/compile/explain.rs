@@ -54,7 +54,7 @@ fn an_event_is_decided_with_its_reason() {
     false it does not listen for `push` []
     false of `pull_request` it listens only for labeled, not `opened` []
     true the role `write` may start it ["cooldown: 1h"]
-    false this does not hold: (github.event_name != 'pull_request' || github.event.label.name == 'go' && github.event.pull_request.head.repo.id == github.repository_id) []
+    false this does not hold: (github.event_name != 'pull_request' || github.event.label.name == 'go' && github.event.pull_request.head.repo.id == github.event.repository.id) []
     false the role `read` may not start it; `roles` has admin, maintainer, write []
     false the event carries none of its commands []
     true the role `admin` may start it ["cooldown: 1h"]

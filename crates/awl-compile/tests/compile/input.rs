@@ -3,12 +3,12 @@
 use awl_syntax::{Config, Node};
 use proptest::prelude::*;
 
-use crate::harness::{MAIN, Repository, meaning, parse, seeded};
+use crate::harness::{MAIN, Repository, parse, seeded};
 
 const CLEAN: &str = "---\non: push\ntools:\n  bash: [ls]\nsteps:\n  - name: One\n    run: |\n      date\n      pwd\n  - name: Two\n    run: |\n      date\n      pwd\n---\n# Title\n";
 
 fn compiled(text: &str) -> String {
-    meaning(&Repository::default().file(MAIN, text).lock())
+    Repository::default().file(MAIN, text).lock().text
 }
 
 #[test]

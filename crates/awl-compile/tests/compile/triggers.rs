@@ -6,7 +6,8 @@ use crate::harness::{Repository, lock, messages, part, writes};
 
 /// Whether the first job starts for an event.
 fn starts(frontmatter: &str, name: &str, event: &Json) -> bool {
-    let contexts = json!({ "github": { "event_name": name, "event": event, "repository_id": "1" } });
+    let mut contexts = json!({ "github": { "event_name": name, "event": event } });
+    contexts["github"]["event"]["repository"] = json!({ "id": 1 });
     let lock = lock(frontmatter);
     lock.workflow.jobs[0]
         .condition

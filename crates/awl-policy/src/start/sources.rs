@@ -40,5 +40,12 @@ fn settings(text: &str) -> String {
     let (mut sources, mut diagnostics) = (awl_syntax::Sources::default(), Diagnostics::default());
     let source = sources.add("", &written);
     let tree = awl_syntax::parse(&sources, source, &mut diagnostics).filter(|_| !diagnostics.has_errors());
-    tree.map_or(written, |tree| awl_syntax::emit(&tree))
+    let Some(mut tree) = tree else { return written };
+    // A merge key gives the same settings in another order.
+    tree.walk_mut(&mut |_, node| {
+        if let awl_syntax::Value::Map(entries) = &mut node.value {
+            entries.sort_by(|a, b| a.key.cmp(&b.key));
+        }
+    });
+    awl_syntax::emit(&tree)
 }
