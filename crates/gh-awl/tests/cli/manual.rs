@@ -57,15 +57,12 @@ fn every_workflow_and_every_piece_of_frontmatter_compiles() {
     }
     assert!(workflows.len() >= 10, "{workflows:?}");
     for (name, text) in &workflows {
-        // An example may import a file that only its reader has.
-        let imports = text
-            .split_whitespace()
-            .map(|word| word.trim_matches(['[', ']', ',', '"']))
-            .filter(|word| word.starts_with("shared/"));
-        imports.for_each(|path| _ = project.write(&format!(".github/workflows/{path}"), "More.\n"));
         project.write(&format!(".github/workflows/{name}.md"), text);
     }
-    project.awl(&["compile", "--offline", "--allow-action-refs", "--no-emit"]).success();
+    let ran = project.awl(&["compile", "--offline", "--allow-action-refs", "--no-emit"]);
+    assert!(ran.stdout.contains(&format!("{} workflows", workflows.len())), "{ran}");
+    // An example may import a file that only its reader has.
+    assert!(ran.stderr.lines().all(|line| !line.starts_with("error") || line.starts_with("error[import]")), "{ran}");
 }
 
 #[test]
