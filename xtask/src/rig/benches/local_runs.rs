@@ -51,7 +51,7 @@ pub(super) async fn run(rig: &Rig) -> Result<()> {
         );
     }
     let folder = workspace(rig, 1).await?;
-    for kilobytes in [400, 4000] {
+    for kilobytes in [350, 3500] {
         let change = format!("seq 1000000 | head -c {kilobytes}000 > 0/0");
         row(&format!("A pull request of {kilobytes} KB"), "ms", propose(rig, &folder, &change).await?, None);
     }
