@@ -76,7 +76,11 @@ impl<'input> Builder<'_, 'input> {
                 Err(error) => {
                     let at = self.text.floor_char_boundary(error.marker().byte_offset().unwrap_or_default());
                     let span = self.span(at..self.text.ceil_char_boundary(at + 1));
-                    return self.refuse(span, &format!("this is not valid YAML: {}", error.info()), &remedy(self.text, at));
+                    return self.refuse(
+                        span,
+                        &format!("this is not valid YAML: {}", error.info()),
+                        &remedy(self.text, at),
+                    );
                 }
             }
         }
