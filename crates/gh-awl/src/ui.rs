@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anstyle::{AnsiColor, Style};
+pub use awl_insight::document::visible as inert;
 use awl_run::CancellationToken;
 
 pub const BOLD: Style = Style::new().bold();
@@ -74,14 +75,6 @@ pub fn json(value: &impl serde::Serialize) -> anyhow::Result<()> {
 pub fn fail(error: &anyhow::Error) -> Status {
     message(format_args!("{BAD}error{BAD:#}: {}", inert(&awl_run::explain(error.as_ref()))));
     if error.is::<Usage>() { Status::Usage } else { Status::Failure }
-}
-
-/// Untrusted text, without the characters that would steer a terminal.
-pub fn inert(text: &str) -> String {
-    let steers = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    text.replace("\r\n", "\n").replace(steers, "\u{fffd}")
 }
 
 /// Runs async work. Commands that have none start no threads.

@@ -175,7 +175,7 @@ impl Table {
 }
 
 /// Text without the characters that steer a terminal or reorder what is shown.
-pub(crate) fn visible(text: &str) -> String {
+pub fn visible(text: &str) -> String {
     let steers = |c: char| {
         (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };

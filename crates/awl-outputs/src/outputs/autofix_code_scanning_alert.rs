@@ -1,4 +1,5 @@
-//! `autofix-code-scanning-alert`: asks GitHub for a fix to an alert. Its API takes no fix from outside, so the agent's own goes to the run summary.
+//! `autofix-code-scanning-alert`: asks GitHub for a fix to an alert. Its API takes no fix from outside, so the agent's
+//! own is only kept in the run record.
 
 use super::prelude::*;
 
@@ -26,7 +27,7 @@ impl Output for AutofixCodeScanningAlert {
     type Write = Write;
 
     fn describe(&self, tool: &mut ToolSpec) {
-        tool.say("Ask GitHub to make a fix for a code scanning alert. Your own fix is shown in the run summary.");
+        tool.say("Ask GitHub to make a fix for a code scanning alert. Your own fix is only recorded.");
     }
 
     fn permissions(&self, needs: &mut Needs<'_>) {
