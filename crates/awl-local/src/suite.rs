@@ -85,17 +85,11 @@ impl Suite {
     }
 
     async fn check(&self, path: &Path) -> Result<Checked, Error> {
-        let file = ScenarioFile::read(path)?;
+        let mut file = ScenarioFile::read(path)?;
+        // A run that is skipped needs no turns, and one that is not must never reach a real model.
+        let lacks_turns = file.scenario.agent.is_none();
+        file.scenario.agent.get_or_insert_default();
         let scenario = &file.scenario;
-        if scenario.agent.is_none() {
-            let remedy =
-                "give it the model's turns, or `agent: []` for none; `awl try --record` saves them from a real run";
-            return Err(file.mistake(
-                "workflow",
-                "a test never calls a real model, and this scenario has no `agent`",
-                remedy,
-            ));
-        }
         if scenario.expect.is_none() && !self.update {
             return Err(file.mistake(
                 "workflow",
@@ -112,6 +106,11 @@ impl Suite {
             Trial { workflow: &workflow, snapshot, file: &file, settings: &self.settings, live: None, record: None }
                 .run()
                 .await?;
+        if lacks_turns && report.tokens > 0 {
+            let problem = "a test never calls a real model, and this scenario has no `agent`";
+            let remedy = "give it the model's turns, or `agent: []` for none; `awl try --record` saves a real run's";
+            return Err(file.mistake("workflow", problem, remedy));
+        }
 
         let (mismatches, corrected) = match &scenario.expect {
             Some(expect) => (expect.check(&report), expect.corrected(&report)),

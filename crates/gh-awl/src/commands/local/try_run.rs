@@ -195,7 +195,8 @@ async fn log_in(location: &Location, settings: &Settings, apply: bool) -> anyhow
     let (root, variables) = (location.root.clone(), settings.env.0.clone());
     let find = move || {
         let hub = Hub::new(variables, Checkout::find(&root).ok().as_ref())?;
-        let remote = hub.remote(None).context("without --scenario, `awl try` reads the real repository")?;
+        hub.origin().context("this checkout has no `origin` on GitHub to read; add one, or give --scenario")?;
+        let remote = hub.remote(None)?;
         Ok(Live {
             github: remote.github().clone(),
             token: hub.token().unwrap_or_default(),

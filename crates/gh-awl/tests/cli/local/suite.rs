@@ -71,6 +71,8 @@ fn a_test_never_calls_a_real_model_and_no_tests_is_no_pass() {
     project.write(FILE, "workflow: job\nexpect: {outcome: applied}\n");
     let ran = project.awl(&["test"]);
     assert!(ran.status == 1 && ran.stdout.contains("never calls a real model"), "{ran}");
+    project.write(FILE, "workflow: job\nevent: push\nexpect: {outcome: skipped}\n");
+    project.awl(&["test"]).success();
 }
 
 #[test]
