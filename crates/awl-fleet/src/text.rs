@@ -34,12 +34,7 @@ pub(crate) fn join(folder: &str, path: &str) -> String {
 
 /// A Markdown file's frontmatter as it is written, or null if it cannot be read. The compiler reports why.
 pub(crate) fn frontmatter(text: &str) -> Node {
-    let mut sources = Sources::default();
-    let source = sources.add("", text);
-    let range = split_frontmatter(&sources.get(source).text).ok().and_then(|parts| parts.frontmatter);
-    range
-        .and_then(|range| awl_syntax::parse_range(&sources, source, range, &mut Diagnostics::default()))
-        .unwrap_or_default()
+    awl_syntax::frontmatter(text).unwrap_or_default()
 }
 
 pub(crate) fn set_key(path: &str, text: &str, key: &str, value: Node) -> Result<String, Error> {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use awl_compile::files::{Files, Overlay};
 use awl_compile::{Options, WORKFLOWS_FOLDER};
+use awl_syntax::Node;
 use awl_syntax::edit::Change;
-use awl_syntax::{Diagnostics, Node, Sources};
 
 use crate::workflow::compile;
 use crate::{Error, TESTS_FOLDER};
@@ -31,10 +31,7 @@ impl Example {
     }
 
     fn setting(self, path: &str) -> Option<Node> {
-        let mut sources = Sources::default();
-        let source = sources.add(self.name, self.text);
-        let range = awl_syntax::split_frontmatter(self.text).ok()?.frontmatter?;
-        awl_syntax::parse_range(&sources, source, range, &mut Diagnostics::default())?.find(path).cloned()
+        awl_syntax::frontmatter(self.text)?.find(path).cloned()
     }
 
     pub fn description(self) -> String {

@@ -16,6 +16,6 @@ pub use awl_derive::Config;
 
 pub use crate::config::{Config, Credential, Fields, Map, OneOrMany, Reader, Setting, Spanned, Toggle, Word};
 pub use crate::diagnostic::{Diagnostic, Diagnostics, Severity, closest};
-pub use crate::markdown::{Parts, UnclosedFrontmatter, split_frontmatter};
+pub use crate::markdown::{Parts, UnclosedFrontmatter, frontmatter, split_frontmatter};
 pub use crate::source::{Position, Source, SourceId, Sources, Span};
 pub use crate::yaml::{Entry, Layout, Node, Value, Variable, emit, parse, parse_range};

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::{Diagnostics, Node, Sources};
+
 /// The two parts of a Markdown file, as byte ranges.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Parts {
@@ -31,4 +33,12 @@ pub fn split_frontmatter(text: &str) -> Result<Parts, UnclosedFrontmatter> {
         }
         None => Err(UnclosedFrontmatter { opening }),
     }
+}
+
+/// A file's frontmatter, for a caller that has no use for its mistakes.
+pub fn frontmatter(markdown: &str) -> Option<Node> {
+    let mut sources = Sources::default();
+    let source = sources.add("", markdown);
+    let range = split_frontmatter(&sources.get(source).text).ok()?.frontmatter?;
+    crate::parse_range(&sources, source, range, &mut Diagnostics::default())
 }

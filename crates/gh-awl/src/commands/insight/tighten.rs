@@ -11,7 +11,7 @@ use awl_insight::advice::{Advice, Declared};
 use awl_insight::document::Document;
 use awl_insight::history::Query;
 use awl_syntax::edit::Change;
-use awl_syntax::{Diagnostics, Node, Sources, split_frontmatter};
+use awl_syntax::frontmatter;
 use serde::Serialize;
 
 use super::show::Show;
@@ -131,12 +131,6 @@ fn plan(arguments: &Arguments, disk: &Disk, workflow: &Workflow, lock: &Lock) ->
         ));
     }
     Ok(Plan { advice, diff, applied: false, files: [(workflow.path.clone(), after)].into_iter().chain(lock).collect() })
-}
-
-fn frontmatter(markdown: &str) -> Option<Node> {
-    let mut sources = Sources::default();
-    let source = sources.add("", &markdown[split_frontmatter(markdown).ok()?.frontmatter?]);
-    awl_syntax::parse(&sources, source, &mut Diagnostics::default())
 }
 
 /// The text with one change made, and what it compiles to.

@@ -2,7 +2,7 @@
 
 use awl_local::Example;
 use awl_syntax::edit::Change;
-use awl_syntax::{Diagnostics, Node, Sources, Value};
+use awl_syntax::{Node, Value};
 
 use crate::harness::Project;
 
@@ -21,10 +21,7 @@ fn every_example_passes_its_scenarios() {
 
 /// Each way of loosening one limit under `safe-outputs`.
 fn loosenings(workflow: &str) -> Vec<Change> {
-    let mut sources = Sources::default();
-    let (source, range) =
-        (sources.add("", workflow), awl_syntax::split_frontmatter(workflow).unwrap().frontmatter.unwrap());
-    let tree = awl_syntax::parse_range(&sources, source, range, &mut Diagnostics::default()).unwrap();
+    let tree = awl_syntax::frontmatter(workflow).unwrap();
     let mut changes = Vec::new();
     tree.walk(&mut |path, node| match (path, &node.value) {
         (["safe-outputs", _, "max"], Value::Number(max)) => {
