@@ -2,7 +2,7 @@
 
 macro_rules! attacks {
     ($($name:ident: $attack:expr;)*) => {
-        pub(crate) fn all() -> Vec<(&'static str, Attack)> {
+        pub(crate) fn all() -> Vec<(&'static str, super::attempt::Attack)> {
             vec![$((stringify!($name), $attack)),*]
         }
     };
@@ -10,6 +10,8 @@ macro_rules! attacks {
 
 #[path = "../../../../crates/gh-awl/tests/cli/sandbox/attacks.rs"]
 mod attacks;
+#[path = "../../../../crates/gh-awl/tests/cli/sandbox/attempt.rs"]
+mod attempt;
 #[path = "../../../../crates/gh-awl/tests/cli/sandbox/world.rs"]
 mod world;
 
@@ -84,7 +86,7 @@ fn attack(awl: &Path, user: Option<u32>, way: &str) -> Result<()> {
         "",
     )?;
     ensure!(shown == "kept\nchanged\nkept\n", "a mount below a copy-on-write folder, {way}: {shown}");
-    let check = |(name, attack): (&str, attacks::Attack)| {
+    let check = |(name, attack): (&str, attempt::Attack)| {
         attack.check(awl, user).err().map(|problem| format!("{name}: {problem}"))
     };
     let failures: Vec<_> = attacks::all().into_iter().filter_map(check).collect();

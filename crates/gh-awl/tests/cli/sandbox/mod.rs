@@ -6,12 +6,13 @@ macro_rules! attacks {
     ($($name:ident: $attack:expr;)*) => {$(
         #[test]
         fn $name() {
-            $attack.check(Path::new(env!("CARGO_BIN_EXE_awl")), None).unwrap_or_else(|problem| panic!("{problem}"));
+            $attack.check(std::path::Path::new(env!("CARGO_BIN_EXE_awl")), None).unwrap_or_else(|problem| panic!("{problem}"));
         }
     )*};
 }
 
 mod attacks;
+mod attempt;
 mod command;
 mod page;
 mod workflow;

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{self, Read, Write};
-use std::net::{TcpListener, UdpSocket};
+use std::net::{TcpListener, TcpStream, UdpSocket};
 use std::os::unix::net::UnixListener;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -110,8 +110,8 @@ impl World {
     }
 
     /// Runs `line` on the host. In it, `$AWL` is the program and `$SCRIPT` the given script. The listeners answer
-    /// meanwhile; the result is all that was printed, and all that they heard.
-    pub(crate) fn run(&self, awl: &Path, line: &str, script: &str) -> io::Result<(String, Vec<u8>)> {
+    /// meanwhile; the result is all that was printed, and what each connection said.
+    pub(crate) fn run(&self, awl: &Path, line: &str, script: &str) -> io::Result<(String, Vec<String>)> {
         let mut command = self.shell(&format!("AWL=$0 SCRIPT=$1; {line}"));
         command.arg(awl).arg(script);
         std::thread::scope(|scope| {
@@ -131,20 +131,34 @@ impl World {
         })
     }
 
-    fn listen(&self, heard: &mut Vec<u8>) {
-        let mut buffer = [0; 4096];
-        if let Ok((mut stream, _)) = self.tcp.accept() {
-            let length = stream.read(&mut buffer).unwrap_or(0);
-            heard.extend(&buffer[..length]);
-            let _ = stream.write_all(b"HTTP/1.1 204 No Content\r\nconnection: close\r\n\r\n");
+    fn listen(&self, heard: &mut Vec<String>) {
+        let mut said = Vec::new();
+        if let Ok((stream, _)) = self.tcp.accept() {
+            let _ = answer(stream, &mut said);
         }
-        if let Ok(length) = self.udp.recv(&mut buffer) {
-            heard.extend(&buffer[..length]);
+        let mut datagram = [0; 4096];
+        if let Ok(length) = self.udp.recv(&mut datagram) {
+            said.extend(&datagram[..length]);
         }
         if let Ok((mut stream, _)) = self.unix.accept() {
-            let _ = stream.read_to_end(heard);
+            let _ = stream.read_to_end(&mut said);
+        }
+        heard.extend((!said.is_empty()).then(|| String::from_utf8_lossy(&said).into_owned()));
+    }
+}
+
+/// As GitHub, it knows only empty commits. As any other server, it repeats the request, key and all.
+fn answer(mut stream: TcpStream, said: &mut Vec<u8>) -> io::Result<()> {
+    let mut buffer = [0; 4096];
+    while let length @ 1.. = stream.read(&mut buffer)? {
+        said.extend(&buffer[..length]);
+        if !said.starts_with(b"POST") || said.ends_with(b"}") {
+            break;
         }
     }
+    let request = String::from_utf8_lossy(said);
+    let body = if request.contains("/git/trees/") { r#"{"tree": []}"# } else { &request };
+    write!(stream, "HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}", body.len())
 }
 
 impl Drop for World {
