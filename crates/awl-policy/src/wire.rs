@@ -15,6 +15,8 @@ pub const VERDICT: &str = "AWL_VERDICT";
 pub const DIGEST: &str = "AWL_DIGEST";
 /// `only` in a `pre_activation` job, where activation checks the gates and stops; `passed` in the job after it.
 pub const GATES: &str = "AWL_GATES";
+/// For activation: the secrets that could hold the model's key, if none of them is set.
+pub const UNSET_KEY: &str = "AWL_UNSET_KEY";
 /// Sends every model call to this address, with no key. `awl try` sets it.
 pub const MODEL_URL: &str = "AWL_MODEL_URL";
 /// Runs this engine in place of the workflow's. `awl try` sets it.
@@ -23,8 +25,20 @@ pub const ENGINE: &str = "AWL_ENGINE";
 pub const SHARED: &str = "AWL_SHARED";
 
 /// Names that a Policy's expression must not take.
-pub const VARIABLES: &[&str] =
-    &[POLICY, TOKEN, CALL, AGENT_RESULT, DETECTION_RESULT, VERDICT, DIGEST, GATES, MODEL_URL, ENGINE, SHARED];
+pub const VARIABLES: &[&str] = &[
+    POLICY,
+    TOKEN,
+    CALL,
+    AGENT_RESULT,
+    DETECTION_RESULT,
+    VERDICT,
+    DIGEST,
+    GATES,
+    UNSET_KEY,
+    MODEL_URL,
+    ENGINE,
+    SHARED,
+];
 
 /// Where authors' steps and prompts expect the run's files.
 pub const SHARED_FOLDER: &str = "/tmp/gh-aw";

@@ -5,7 +5,7 @@ use awl_policy::{Level, Permissions, Scope, Stage};
 
 use super::{PRE_ACTIVATION, Plan, authored, stages};
 use crate::actions::{Condition, Environment, Job, Step};
-use crate::expressions::braced;
+use crate::expressions::{braced, source_of};
 use crate::pins;
 
 /// Checks the actor and nothing more, so that the author's steps and approvals can come after that.
@@ -48,6 +48,9 @@ pub(super) fn job(plan: &Plan<'_>, after_gates: bool) -> Job {
         job.require(Condition::new(format!("needs.{PRE_ACTIVATION}.outputs.{} == 'true'", output::ACTIVATED)));
         run.env.set(wire::GATES, "passed");
     }
+    if let Some(unset) = unset_key(plan) {
+        run.env.set(wire::UNSET_KEY, unset);
+    }
     job.steps.extend([run, stages::upload(plan, Stage::Activation)]);
     // gh-aw's activation has these folders, and from the base of a pull request.
     if authored::adds_steps(plan, Stage::Activation.job()) {
@@ -59,6 +62,18 @@ pub(super) fn job(plan: &Plan<'_>, after_gates: bool) -> Job {
         );
     }
     job
+}
+
+/// An expression that names the secrets for the model's key if all are empty. An environment's secrets are not there
+/// for this job, and an endpoint of the author's may need no key.
+fn unset_key(plan: &Plan<'_>) -> Option<String> {
+    let engine = &plan.policy.engine;
+    let key = engine.key.as_ref()?.expose().filter(|_| plan.front.environment.is_none() && engine.url.is_none())?;
+    let source = source_of(key);
+    let is_name = |name: &&str| name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+    let names = source.split("||").map(|choice| choice.trim().strip_prefix("secrets.").filter(is_name));
+    let names = names.collect::<Option<Vec<_>>>()?.join(" or ");
+    Some(braced(format!("!({source}) && '{names}' || ''")))
 }
 
 /// Holds if activation let the run go on.

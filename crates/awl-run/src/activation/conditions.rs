@@ -1,10 +1,10 @@
-//! Gates that depend on the date and on the state of the repository.
+//! Gates that depend on the date, and on the state and settings of the repository.
 
 use std::collections::{BTreeMap, HashSet};
 
 use awl_github::route;
 use awl_policy::start::SearchScope;
-
+use awl_policy::wire;
 use jiff::Timestamp;
 use serde::Deserialize;
 
@@ -19,6 +19,15 @@ pub(super) fn deadline(job: &Job) -> Result<(), Stop> {
             skip("stop-after", format!("`on.stop-after` passed at {deadline}"))
         }
         _ => Ok(()),
+    }
+}
+
+/// Without a key the agent could only fail, after its job had run all of the author's steps.
+pub(super) fn key(job: &Job) -> Result<(), Stop> {
+    let is_needed = [wire::MODEL_URL, wire::ENGINE].iter().all(|stand_in| job.env.get(stand_in).is_none());
+    match job.env.get(wire::UNSET_KEY).filter(|_| is_needed) {
+        Some(names) => Err(format!("the model's key is empty: set the secret {names}").into()),
+        None => Ok(()),
     }
 }
 

@@ -75,6 +75,7 @@ async fn activate(job: &Job, delegate: &mut Delegate<'_>) -> Result<&'static str
     if gates == Some("only") {
         return Ok("the gates are open");
     }
+    conditions::key(job)?;
     if let Some(reason) = crate::model::daily::check(job, trigger.command.is_some() || trigger.label.is_some()).await {
         return skip("max-daily-ai-credits", reason);
     }

@@ -64,3 +64,23 @@ async fn a_label_command_takes_its_label_off() {
     bench.run("{name: discussion, actor: writer, label: deploy}").await;
     assert_eq!(bench.writes()[2..], ["POST /graphql", "POST /graphql"]);
 }
+
+#[tokio::test]
+async fn with_append_only_comments_the_end_has_a_comment_of_its_own() {
+    let mut bench = Bench::new("{status-comment: true}");
+    bench.policy["outputs"] = json!({"messages": {"append-only-comments": true}});
+    let delivery = bench.deliver("{name: issues, actor: writer}");
+    bench.run_in(bench.activation_env(&delivery)).await;
+    conclude(&bench.last_job(&delivery), &Conclusion::new(Outcome::Applied, "")).await;
+    assert_eq!(bench.writes(), ["POST issues/1/comments"; 2]);
+}
+
+#[tokio::test]
+async fn an_app_greets_with_a_token_that_is_then_revoked() {
+    let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_RSA_SHA256).unwrap().serialize_pem();
+    let start = json!({"status-comment": true, "skip-if-match": "Absent", "github-app": {"client-id": "1", "private-key": key}});
+    let bench = Bench::new(&start.to_string());
+    assert_eq!(bench.run("{name: issues, actor: writer}").await.verdict(), "run");
+    assert_eq!(bench.twin.exchanges().last().unwrap().path, "/installation/token");
+    assert_eq!(bench.get("issues/1/comments")[0]["user"]["login"], "app-1[bot]");
+}

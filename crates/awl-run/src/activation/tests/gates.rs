@@ -142,6 +142,19 @@ async fn a_command_must_come_first_and_any_whitespace_ends_it() {
 }
 
 #[tokio::test]
+async fn a_missing_key_fails_only_a_run_that_would_have_needed_it() {
+    let bench = Bench::new("{reaction: eyes}");
+    for (actor, verdict) in
+        [("writer", "failed: the model's key is empty: set the secret KEY"), ("outsider", "skipped: ")]
+    {
+        let mut env = bench.activation_env(&bench.deliver(&format!("{{name: issues, actor: {actor}}}")));
+        env.set(wire::UNSET_KEY, "KEY");
+        assert!(bench.run_in(env).await.verdict().starts_with(verdict));
+    }
+    assert_eq!(bench.writes(), [""; 0]);
+}
+
+#[tokio::test]
 async fn dates_and_searches() {
     check(&[
         ("{stop-after: '2020-01-01'}", "schedule", "skipped: `on.stop-after` passed at 2020-01-01T00:00:00Z"),
