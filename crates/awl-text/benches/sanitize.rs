@@ -46,6 +46,9 @@ const AWKWARD: &[(&str, &str)] = &[
     ("comments never closed", "a <!--"),
 ];
 
+/// Makes this program time one call on its standard input.
+const ONE_CALL: &str = "SANITIZE_ONCE";
+
 /// The fastest of some warm calls, as `fastest` below.
 const PEER: &str = "
 const { sanitizeContent } = require(process.argv[1]);
@@ -64,6 +67,12 @@ fn main() -> io::Result<()> {
     let peer = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
     let sanitizer = Sanitizer::new(Rules { allow_host: HostRule::domains(["docs.example.com"]), ..Rules::default() });
     let mut out = io::stdout().lock();
+    if std::env::var_os(ONE_CALL).is_some() {
+        let text = io::read_to_string(io::stdin())?;
+        // This pays for loading the code, which would flatter the growth.
+        black_box(sanitizer.sanitize(&text[..100]));
+        return writeln!(out, "{}", time(&sanitizer, &text));
+    }
     writeln!(out, "| Text | awl, ms | gh-aw, ms | Ratio |\n|---|--:|--:|--:|")?;
     for (name, unit) in [("clean", REPORT.to_owned()), ("with a mention", format!("{REPORT}Thanks, @user.\n\n"))] {
         for kilobytes in [2, 64, 512] {
@@ -76,7 +85,7 @@ fn main() -> io::Result<()> {
     }
     writeln!(out, "\n| Awkward text | 36 KB, ms | 360 KB, ms | Growth |\n|---|--:|--:|--:|")?;
     for (name, unit) in AWKWARD {
-        let [small, large] = [36_000, 360_000].map(|bytes| fastest(&sanitizer, &repeated(unit, bytes)));
+        let (small, large) = (fastest_afresh(&repeated(unit, 36_000))?, fastest_afresh(&repeated(unit, 360_000))?);
         writeln!(out, "| {name} | {small:.2} | {large:.1} | {:.1} |", large / small)?;
     }
     Ok(())
@@ -86,21 +95,33 @@ fn repeated(unit: &str, bytes: usize) -> String {
     unit.repeat(bytes / unit.len())
 }
 
-/// In milliseconds. The fastest call is the one that other work on the machine disturbed least.
+/// In milliseconds.
+fn time(sanitizer: &Sanitizer, text: &str) -> f64 {
+    let start = Instant::now();
+    black_box(sanitizer.sanitize(black_box(text)));
+    start.elapsed().as_secs_f64() * 1e3
+}
+
+/// The fastest call is the one that other work on the machine disturbed least.
 fn fastest(sanitizer: &Sanitizer, text: &str) -> f64 {
-    let (began, mut best) = (Instant::now(), Duration::MAX);
-    while began.elapsed() < Duration::from_millis(300) {
-        let start = Instant::now();
-        black_box(sanitizer.sanitize(black_box(text)));
-        best = best.min(start.elapsed());
-    }
-    best.as_secs_f64() * 1e3
+    let end = Instant::now() + Duration::from_millis(300);
+    std::iter::from_fn(|| (Instant::now() < end).then(|| time(sanitizer, text))).fold(f64::MAX, f64::min)
+}
+
+/// A process for each call, as in a job. In a loop, the allocator keeps a small call's pages for the next and returns a
+/// large one's, so only the large would pay for them.
+fn fastest_afresh(text: &str) -> io::Result<f64> {
+    let mut again = Command::new(std::env::current_exe()?);
+    (0..15).try_fold(f64::MAX, |best, _| Ok(figure(again.env(ONE_CALL, "1"), text)?.min(best)))
 }
 
 fn peer_time(module: &str, text: &str) -> io::Result<f64> {
     let mut node = Command::new("node");
-    node.args(["-e", PEER, module]).env("GH_AW_ALLOWED_DOMAINS", "docs.example.com,github.com");
-    let mut node = node.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-    node.stdin.take().map_or(Ok(()), |mut input| input.write_all(text.as_bytes()))?;
-    String::from_utf8_lossy(&node.wait_with_output()?.stdout).trim().parse().map_err(io::Error::other)
+    figure(node.args(["-e", PEER, module]).env("GH_AW_ALLOWED_DOMAINS", "docs.example.com,github.com"), text)
+}
+
+fn figure(program: &mut Command, text: &str) -> io::Result<f64> {
+    let mut child = program.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    child.stdin.take().map_or(Ok(()), |mut input| input.write_all(text.as_bytes()))?;
+    String::from_utf8_lossy(&child.wait_with_output()?.stdout).trim().parse().map_err(io::Error::other)
 }

@@ -5,11 +5,15 @@ use std::ops::Range;
 use percent_encoding::percent_encode_byte;
 use pulldown_cmark::{CowStr, LinkType};
 
-use super::{Pass, RemovalKind, address};
+use super::{Audience, Pass, RemovalKind, Rules, address};
 
-/// A reader sees neither an image's description nor a reference's label, so only short ones stay.
-pub(super) const MAX_DESCRIPTION: usize = 200;
+/// A reader sees neither a reference's label nor an image's description, so only short ones stay.
 const MAX_LABEL: usize = 64;
+
+/// People with screen readers need a sentence. An agent gets room for a file's name, and hardly for an order.
+pub(super) fn max_description(rules: &Rules) -> usize {
+    if rules.audience == Audience::Agent { 40 } else { 200 }
+}
 
 pub(super) struct Link<'a> {
     pub(super) is_image: bool,
@@ -71,7 +75,7 @@ impl Link<'_> {
             pass.edits.replace(kind, tail, note);
             return false;
         }
-        if self.is_image && text.len() > MAX_DESCRIPTION {
+        if self.is_image && text.len() > max_description(rules) {
             pass.edits.replace(RemovalKind::HiddenText, self.text_start()..text_end, "image");
         }
         let written = &source[tail.clone()];

@@ -17,7 +17,7 @@ pub(super) enum Syntax {
 }
 
 /// What a piece of text is inside.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Within {
     pub(super) link: bool,
     /// A `<code>` or `<pre>` tag, where GitHub links no mention or reference.
@@ -33,6 +33,13 @@ pub(super) struct Piece {
     /// Its first character follows a backslash.
     escaped: bool,
     pub(super) within: Within,
+}
+
+impl Piece {
+    /// Whether it ends just there, in both the text and the source.
+    fn runs_into(&self, at: usize, start: usize) -> bool {
+        self.literal && self.source.end == start && self.at + self.source.len() == at
+    }
 }
 
 #[derive(Default)]
@@ -54,10 +61,16 @@ impl Prose {
     }
 
     pub(super) fn push(&mut self, text: &str, source: Range<usize>, escaped: bool, within: Within) {
-        if !text.is_empty() {
-            self.pieces.push(Piece { at: self.text.len(), source, literal: true, escaped, within });
-            self.text.push_str(text);
+        let at = self.text.len();
+        match self.pieces.last_mut() {
+            _ if text.is_empty() => {}
+            // The parser ends a text at each character that could have been markup.
+            Some(last) if !escaped && last.runs_into(at, source.start) && last.within == within => {
+                last.source.end = source.end;
+            }
+            _ => self.pieces.push(Piece { at, source, literal: true, escaped, within }),
         }
+        self.text.push_str(text);
     }
 
     /// Adds the meaning of a character reference.

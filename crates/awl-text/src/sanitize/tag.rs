@@ -1,6 +1,6 @@
 //! One HTML tag: whether it may stay, and with which attributes.
 
-use super::links::MAX_DESCRIPTION;
+use super::links::max_description;
 use super::{RemovalKind, Rules, address};
 
 /// Tags that only lay text out, in alphabetical order.
@@ -169,7 +169,7 @@ impl<'a> Attribute<'a> {
             ("img", "src") => is_address(),
             ("source", "srcset") => is_address() && !value.contains([',', '&']),
             ("source", "media") => value.starts_with("(prefers-color-scheme:") && value.len() <= 30,
-            ("img", "alt") => value.len() <= MAX_DESCRIPTION && !value.contains(['`', '\n']),
+            ("img", "alt") => value.len() <= max_description(rules) && !value.contains(['`', '\n']),
             (_, name) => LAYOUT.contains(&name) && made_of("%_-."),
         }
     }
