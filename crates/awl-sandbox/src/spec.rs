@@ -36,12 +36,16 @@ impl Spec {
         let system = SYSTEM_FOLDERS.iter().map(Path::new).filter_map(Mount::mirror);
         Self {
             mounts: system.chain([Mount::scratch("/tmp")]).collect(),
-            env: [("HOME".to_owned(), "/tmp".into()), ("PATH".to_owned(), SYSTEM_PATH.into())].into(),
+            env: Self::system_env(),
             workdir: "/tmp".into(),
             storage: None,
             limits: Limits::default(),
             shares_stdio: false,
         }
+    }
+
+    pub fn system_env() -> BTreeMap<String, OsString> {
+        [("HOME".to_owned(), "/tmp".into()), ("PATH".to_owned(), SYSTEM_PATH.into())].into()
     }
 
     #[must_use]

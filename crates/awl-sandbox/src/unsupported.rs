@@ -14,6 +14,10 @@ impl Launch {
     pub fn begin() -> Self {
         Self
     }
+
+    pub fn begin_in_copy() -> Self {
+        Self
+    }
 }
 
 #[derive(Debug)]

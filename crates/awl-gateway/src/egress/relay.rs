@@ -82,9 +82,8 @@ async fn splice(
 ) -> io::Result<()> {
     use rustix::pipe::{SpliceFlags, fcntl_setpipe_size, splice};
     use tokio::io::Interest;
-    const PIPE: usize = 512 << 10;
-    // A smaller pipe is only slower.
-    let _ = fcntl_setpipe_size(&pipe_in, PIPE);
+    const PIPE: usize = 1 << 20;
+    let mut is_large = false;
     loop {
         // The pipe is empty at each read and not at each write, so only the socket can be what would block.
         let read = || Ok(splice(from, None, &pipe_in, None, PIPE, SpliceFlags::NONBLOCK)?);
@@ -92,7 +91,11 @@ async fn splice(
         if held == 0 {
             return Ok(());
         }
-        count.fetch_add(held as u64, Relaxed);
+        // All of a user's pipes share an allowance, so only a long stream gets a large one. A small one is only slower.
+        if count.fetch_add(held as u64, Relaxed) > 2 * PIPE as u64 && !is_large {
+            let _ = fcntl_setpipe_size(&pipe_in, PIPE);
+            is_large = true;
+        }
         while held > 0 {
             held -= to
                 .async_io(Interest::WRITABLE, || Ok(splice(&pipe_out, None, to, None, held, SpliceFlags::NONBLOCK)?))

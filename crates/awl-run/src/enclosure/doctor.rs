@@ -88,9 +88,15 @@ pub async fn examine_machine(env: &Env, with_registries: bool) -> Result<Vec<Fin
 
 async fn try_sandbox(env: &Env, folder: &Path) -> Result<Way, Error> {
     let env = env.iter().filter(|(name, _)| !name.to_ascii_uppercase().ends_with("_PROXY")).collect();
-    let enclosure =
-        Plan::for_command(&env, folder, &Network::allowing([]), &SandboxConfig::default(), &Recorder::default())?
-            .build();
+    let enclosure = Plan::for_command(
+        awl_sandbox::Launch::begin(),
+        &env,
+        folder,
+        &Network::allowing([]),
+        &SandboxConfig::default(),
+        &Recorder::default(),
+    )?
+    .build();
     let output = enclosure.run(Command::new("bash").args(["-c", SELF_TEST]), Vec::new(), RunLimits::default()).await;
     enclosure.stop().await;
     let output = output?;

@@ -114,13 +114,14 @@ impl Plan {
 
     /// `awl sandbox`: a command in `folder`, on this process's own streams.
     pub fn for_command(
+        launch: Launch,
         env: &Env,
         folder: &Path,
         network: &Network,
         config: &SandboxConfig,
         recorder: &Recorder,
     ) -> Result<Self, Error> {
-        let (launch, site) = (Launch::begin(), Site::new(env, folder));
+        let site = Site::new(env, folder);
         if site.workspace.parent().is_none() {
             return Err("in / everything would be writable; run it in the folder that the command is to work on".into());
         }
@@ -154,10 +155,12 @@ impl Plan {
                 registries::placeholder_tokens(&site.for_clients()).for_each(|(name, token)| env.set(name, token));
             }
         }
-        let system = Spec::system();
         let spec = Spec {
             mounts,
-            env: system.env.into_iter().chain(env.0.into_iter().map(|(name, value)| (name, value.into()))).collect(),
+            env: Spec::system_env()
+                .into_iter()
+                .chain(env.0.into_iter().map(|(name, value)| (name, value.into())))
+                .collect(),
             workdir: site.workspace.clone(),
             storage: site.temp.as_ref().filter(|_| site.is_runner).map(|temp| temp.join("awl/storage")),
             limits: Limits {

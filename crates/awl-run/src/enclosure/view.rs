@@ -112,6 +112,7 @@ impl View<'_> {
 
     fn add_runner(&mut self) {
         let site = self.site;
+        self.mounts.retain(|mount| mount.target() != Path::new("/tmp"));
         let tool_cache = site.env.get("RUNNER_TOOL_CACHE").map(|folder| real(Path::new(folder)));
         for folder in [Some("/tmp".into()), site.home.clone(), tool_cache].into_iter().flatten() {
             self.mounts.push(if folder.is_dir() {
@@ -276,8 +277,9 @@ fn runner_folders(site: &Site) -> Vec<PathBuf> {
 /// The programs that started this one, of which the runner is one.
 fn ancestor_programs() -> impl Iterator<Item = PathBuf> {
     let parent = |process: &String| {
-        let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-        status.lines().find_map(|line| line.strip_prefix("PPid:")).map(|id| id.trim().to_owned())
+        let stat = fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
+        // After the name come the state and the parent.
+        stat.rsplit(") ").next()?.split(' ').nth(1).map(str::to_owned)
     };
     std::iter::successors(Some("self".to_owned()), parent)
         .skip(1)

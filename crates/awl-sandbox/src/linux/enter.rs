@@ -17,11 +17,14 @@ use crate::{Failure, Spec, Way};
 /// in `main`, before any thread starts. In a static build it also makes name lookups safe.
 pub fn enter_if_asked() {
     if std::env::args_os().nth(1).is_some_and(|argument| argument == ENTER_ARGUMENT) {
-        let status = i32::from(enter().is_err());
-        #[expect(clippy::exit, reason = "the caller's `main` must not run in this process")]
-        std::process::exit(status);
+        enter_and_exit();
     }
     sys::use_built_in_name_services();
+}
+
+#[expect(clippy::exit, reason = "the caller's `main` must not run in this process")]
+pub(super) fn enter_and_exit() -> ! {
+    std::process::exit(enter().is_err().into())
 }
 
 fn enter() -> std::io::Result<()> {

@@ -10,8 +10,8 @@ use std::process::{Child, Command, Stdio};
 use rustix::process::{getegid, geteuid, getgroups};
 use rustix::stdio::{stderr, stdin, stdout};
 
-use super::Step;
 use super::wire::{self, ENTER_ARGUMENT, Entry, User};
+use super::{Step, enter, sys};
 use crate::{Error, Failure, Spec, Way};
 
 const START: &str = "start the first process";
@@ -33,6 +33,14 @@ impl Launch {
         Self(Helper::direct(&Entry::Direct))
     }
 
+    /// Saves loading the program again, by going on in a copy of this process with its variables wiped. The copy keeps
+    /// all other memory, so call this before anything secret is read.
+    pub fn begin_in_copy() -> Self {
+        let mut program = own_program();
+        sys::in_wiped_copy(&mut program, enter::enter_and_exit);
+        Self(Helper::spawn(program, &Entry::Direct))
+    }
+
     pub(super) fn finish(self, spec: &Spec) -> Result<(Helper, Way), Error> {
         let direct = match self.0.and_then(|helper| helper.set_up(spec)) {
             Ok(started) => return Ok(started),
@@ -47,6 +55,13 @@ impl Launch {
     }
 }
 
+fn own_program() -> Command {
+    let mut program = Command::new("/proc/self/exe");
+    // In a group of its own, a Ctrl-C reaches only the host, which then decides how the sandbox ends.
+    program.arg0("awl").env_clear().process_group(0);
+    program
+}
+
 /// Systems refuse user namespaces in many ways, and some only at a later step.
 fn may_want_privilege(failure: &Failure) -> bool {
     use libc::{EACCES, EINVAL, ENOSPC, ENOSYS, EPERM, EUSERS};
@@ -55,10 +70,7 @@ fn may_want_privilege(failure: &Failure) -> bool {
 
 impl Helper {
     pub(super) fn direct(entry: &Entry) -> Result<Self, Failure> {
-        let mut program = Command::new("/proc/self/exe");
-        // In a group of its own, a Ctrl-C reaches only the host, which then decides how the sandbox ends.
-        program.arg0("awl").env_clear().process_group(0);
-        Self::spawn(program, entry)
+        Self::spawn(own_program(), entry)
     }
 
     fn through_sudo() -> Result<Self, Failure> {

@@ -94,6 +94,8 @@ fn fresh_proc() -> io::Result<OwnedFd> {
     };
     // This setting belongs to the new network namespace. It lets the gateway listen on 53, 80 and 443.
     set("sys/net/ipv4/ip_unprivileged_port_start", "0")?;
+    // Nothing can congest a loopback interface, and the pacing of a host's choice such as BBR halves its speed.
+    let _ = set("sys/net/ipv4/tcp_congestion_control", "reno");
     // When the host runs short of memory, the kernel should end what is in here before the process that records it.
     set("self/oom_score_adj", "500")?;
     sys::restrict_mount(proc.as_fd(), READ_ONLY, false)?;

@@ -20,7 +20,7 @@ fn check<T: Into<i64> + Copy>(result: T) -> io::Result<T> {
 
 /// Closes all but the standard streams. Call it before anything is opened.
 pub(super) fn close_inherited_descriptors() -> io::Result<()> {
-    // SAFETY: this is the first thing that the process does, so no value owns any of these descriptors.
+    // SAFETY: this is the first thing that the process does. In a copy, the owners of these are never returned to.
     check(unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0) }).map(drop)
 }
 
@@ -105,6 +105,24 @@ pub(super) fn in_new_session(command: &mut Command) {
     };
     // SAFETY: both calls are safe between fork and exec, and nothing is allocated.
     unsafe { command.pre_exec(prepare) };
+}
+
+/// Has `command` call `main` in a copy of this process, with its arguments and variables wiped, and load no program.
+/// A process with other threads cannot be copied, and then `command` stays as it is.
+pub(super) fn in_wiped_copy(command: &mut Command, main: fn() -> !) {
+    // The fields of proc_pid_stat(5), which are counted from one. The second is the name, and may hold spaces.
+    let stat = std::fs::read_to_string("/proc/self/stat").unwrap_or_default();
+    let field = |number: usize| stat.rsplit(") ").next()?.split_whitespace().nth(number - 3)?.parse::<usize>().ok();
+    let (Some(1), Some(arguments_start @ 1..), Some(variables_end)) = (field(20), field(48), field(51)) else { return };
+    let wipe_and_enter = move || {
+        // SAFETY: the kernel laid these strings out side by side on our stack, and only C's pointers lead to them.
+        unsafe {
+            ptr::with_exposed_provenance_mut::<u8>(arguments_start).write_bytes(0, variables_end - arguments_start)
+        };
+        main()
+    };
+    // SAFETY: with no other thread, the copy inherits no held lock and may do all that a fresh process may.
+    unsafe { command.pre_exec(wipe_and_enter) };
 }
 
 /// Kills every other process in this PID namespace. It does nothing unless called by the namespace's first process.

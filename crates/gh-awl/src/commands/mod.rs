@@ -1,4 +1,7 @@
 //! The commands, in groups. Help lists them in this order.
+//!
+//! With `defer`, only the chosen command's flags are built. A doc comment on a struct of flags would then replace the
+//! command's own description, so those have plain comments.
 
 mod author;
 mod editor;
@@ -13,6 +16,7 @@ mod tools;
 use crate::ui::Status;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     #[command(flatten)]
     Author(author::Command),

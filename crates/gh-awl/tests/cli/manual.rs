@@ -98,3 +98,17 @@ fn every_link_within_the_project_leads_to_a_file_and_a_heading() {
     }
     assert_eq!(broken, [""; 0]);
 }
+
+#[test]
+fn each_commands_help_starts_as_the_list_of_commands_describes_it() {
+    let project = Project::empty();
+    let list = project.awl(&["-h"]).success().stdout;
+    let rows =
+        list.lines().skip_while(|line| *line != "Commands:").skip(1).map_while(|line| line.trim().split_once(' '));
+    let rows: Vec<_> = rows.filter(|(name, _)| *name != "help").collect();
+    assert!(rows.len() > 20, "{list}");
+    for (name, about) in rows {
+        let help = project.awl(&[name, "-h"]).success().stdout;
+        assert!(about.trim().starts_with(help.lines().next().unwrap()), "{name}: {help}");
+    }
+}

@@ -16,6 +16,7 @@ use awl_compile::{Compiler, Options, WORKFLOWS_FOLDER};
 use crate::ui::{Status, Usage};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Compile Markdown workflows to lock files
     Compile(compile::Compile),
@@ -49,7 +50,7 @@ impl Command {
     }
 }
 
-/// The flags of every command that compiles.
+// The flags of every command that compiles.
 #[derive(clap::Args, Clone, Default)]
 pub(crate) struct CompileFlags {
     /// Use no network
@@ -72,7 +73,7 @@ impl CompileFlags {
     }
 }
 
-/// Which workflows a command works on.
+// Which workflows a command works on.
 #[derive(clap::Args, Clone)]
 struct Selection {
     /// Names or paths; by default, every workflow

@@ -12,6 +12,7 @@ use awl_policy::Env;
 use crate::ui::{self, Status};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Serve an editor with diagnostics, completion, hover and go-to-import
     Lsp {

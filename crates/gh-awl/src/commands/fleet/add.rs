@@ -13,7 +13,7 @@ use super::rollout::{self, Fleet};
 use super::{Here, duration, engines, prompt};
 use crate::ui::{self, Status, Usage};
 
-/// Changes to make to a workflow as it comes in.
+// Changes to make to a workflow as it comes in.
 #[derive(clap::Args)]
 pub(super) struct Adjust {
     /// Run it on this engine

@@ -12,6 +12,7 @@ use super::{Here, Json, prompt};
 use crate::ui::{self, Status, Usage};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Print the defaults as YAML
     Get {

@@ -21,6 +21,7 @@ use awl_fleet::{Checkout, Error, Hub};
 use crate::ui::{Status, Usage};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Set this repository up: pin the binary that jobs run, and install the authoring guide
     Init(maintain::Init),

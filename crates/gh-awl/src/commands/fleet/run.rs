@@ -14,7 +14,7 @@ use super::Here;
 use super::change::{Change, show_messages};
 use crate::ui::{self, BAD, DIM, GOOD, Status};
 
-/// How runs are started and followed.
+// How runs are started and followed.
 #[derive(clap::Args)]
 pub(super) struct Starting {
     /// An input of the workflow

@@ -11,6 +11,7 @@ use super::{Here, Json};
 use crate::ui::{self, Status};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Push a binary to this repository, outside its branches, and pin it
     Publish {

@@ -17,6 +17,7 @@ use crate::ui::{self, Status, Usage};
 const MOST_READ: u64 = 64 * 1024;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Set one secret, from a prompt, standard input, a variable or the command line
     Set(Set),

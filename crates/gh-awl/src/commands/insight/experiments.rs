@@ -20,6 +20,7 @@ pub(crate) struct Arguments {
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 enum View {
     /// One line for each experiment
     List(Options),

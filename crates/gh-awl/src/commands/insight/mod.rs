@@ -13,6 +13,7 @@ pub(crate) use self::source::record_folder;
 use crate::ui::Status;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// List runs with their outcome, duration, tokens and cost
     Logs(logs::Arguments),

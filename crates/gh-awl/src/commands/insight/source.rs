@@ -40,7 +40,7 @@ pub(super) struct Source {
     timeout: Option<u32>,
 }
 
-/// A source that may be a whole organization.
+// A source that may be a whole organization.
 #[derive(clap::Args)]
 pub(super) struct Fleet {
     #[command(flatten)]

@@ -8,6 +8,7 @@ mod try_run;
 use crate::ui::Status;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Start a workflow from an example, with its scenarios
     New(new::Arguments),
@@ -27,7 +28,7 @@ impl Command {
     }
 }
 
-/// Every command that compiles takes these. A local run uses no action, so it always behaves as if both were given.
+// Every command that compiles takes these. A local run uses no action, so it always behaves as if both were given.
 #[derive(clap::Args)]
 struct Pinning {
     #[arg(long, hide = true)]

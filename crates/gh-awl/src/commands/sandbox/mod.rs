@@ -6,6 +6,7 @@ mod run;
 use crate::ui::Status;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Run any command in the agent's sandbox, in this folder
     Sandbox(run::Arguments),

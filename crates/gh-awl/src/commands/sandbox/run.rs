@@ -12,7 +12,7 @@ use awl_policy::{Env, Stage};
 use awl_record::events::egress::{Access, EgressEvent};
 use awl_record::{Event, Recorder};
 use awl_run::enclosure::{Enclosure, Plan};
-use awl_sandbox::{Command, Exit, Signal, Stdio};
+use awl_sandbox::{Command, Exit, Launch, Signal, Stdio};
 use awl_syntax::Diagnostics;
 use tokio::sync::mpsc;
 
@@ -56,6 +56,7 @@ pub(crate) struct Arguments {
 }
 
 pub(super) fn run(arguments: Arguments) -> anyhow::Result<Status> {
+    let launch = Launch::begin_in_copy();
     let (network, config, env) = (arguments.network()?, arguments.config(), Env::of_this_process());
     let verbose = arguments.verbose;
     let show = move |_, event: &Event| match (event, event.line()) {
@@ -63,7 +64,7 @@ pub(super) fn run(arguments: Arguments) -> anyhow::Result<Status> {
         (_, line) => line.into_iter().for_each(|line| ui::message(format_args!("awl: {}", ui::inert(&line)))),
     };
     let recorder = Recorder::default().with_listener(Stage::Agent, Arc::new(show));
-    let mut plan = Plan::for_command(&env, &std::env::current_dir()?, &network, &config, &recorder)
+    let mut plan = Plan::for_command(launch, &env, &std::env::current_dir()?, &network, &config, &recorder)
         .map_err(|error| anyhow!(error))?;
     for written in &arguments.env {
         let own = || Some((written.as_str(), env.get_exact(written)?));

@@ -13,6 +13,7 @@ use crate::commands::author::{CompileFlags, repository_here};
 use crate::ui::{self, BAD, DIM, Status, Usage, inert};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// List the MCP servers of workflows, and start none
     List(Selection),

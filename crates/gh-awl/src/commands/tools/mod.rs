@@ -12,6 +12,7 @@ use awl_run::agent::tools::{relay, step_filter};
 use crate::ui::{self, Status};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// List, try and add MCP servers
     #[command(subcommand)]

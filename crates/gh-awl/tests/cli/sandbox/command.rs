@@ -65,6 +65,13 @@ fn nothing_outlives_a_killed_awl() {
 }
 
 #[test]
+fn g1_the_sandboxs_own_processes_hold_none_of_the_jobs_variables() {
+    let line = "$AWL sandbox -- sh -c 'touch ready; sleep 600' & until [ -e ready ]; do sleep 0.01; done
+                for id in $! $(cat /proc/$!/task/*/children); do grep -qa $NPM_TOKEN /proc/$id/environ; echo $?; done; kill $!";
+    assert_eq!(host(line), "0\n1\n");
+}
+
+#[test]
 fn a_refusal_names_the_host_and_the_remedy() {
     assert_snapshot!(host(r#"
         inside 'exec 3<> /dev/tcp/127.0.0.1/${HTTPS_PROXY##*:}; printf "CONNECT api.github.com:443 HTTP/1.1\r\n\r\n" >&3; head -1 <&3' | tr -d '\r'
