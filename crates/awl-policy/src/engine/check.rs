@@ -38,6 +38,9 @@ const NO_EFFECT: &[(&str, &str)] = &[
     ("behaviors.capabilities", "limits are enforced outside the engine"),
     ("behaviors.plugins", "plugins are not installed"),
     ("behaviors.installation.include-node-setup", "ask for Node with `runtimes.node`"),
+    ("behaviors.network", "the model is reached through the proxy; list other hosts under `network`"),
+    ("behaviors.installation.cooldown", "the engine's version is pinned"),
+    ("behaviors.installation.verify-command", "an engine that cannot start fails the run"),
     ("behaviors.execution.write-timestamp", "the run record has the time of each event"),
 ];
 
@@ -62,7 +65,7 @@ pub(super) fn written(engine: &Node, diagnostics: &mut Diagnostics) {
             diagnostics.warning("no-effect", span, format!("`engine.{key}` has no effect: {reason}")).help("remove it");
         }
     }
-    for binding in engine.get("auth").map(Node::items).unwrap_or_default() {
+    for binding in engine.get("auth").and_then(Node::as_list).unwrap_or_default() {
         if binding.get("role").and_then(Node::text) != Some("api-key") {
             diagnostics
                 .error("engine-secret", binding.span, "an engine cannot be given a secret")

@@ -121,6 +121,8 @@ pub struct Behaviors {
     pub harness_script: Option<String>,
     #[config(hidden)]
     pub log_parser: Option<String>,
+    #[config(hidden)]
+    pub network: Option<Node>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Config)]
@@ -144,6 +146,14 @@ pub struct Installation {
     pub step_name: Option<String>,
     #[config(hidden)]
     pub include_node_setup: bool,
+    #[config(hidden)]
+    pub cooldown: Option<Node>,
+    #[config(hidden)]
+    pub verify_command: Option<String>,
+    #[config(hidden)]
+    pub verify_step_name: Option<String>,
+    #[config(hidden)]
+    pub docs_url: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Config)]
