@@ -50,3 +50,19 @@ pub(crate) fn source_of(text: &str) -> String {
     let source = text.contains("${{").then(|| expr::condition_source(text).ok()).flatten();
     source.map_or_else(|| expr::quote(text), std::borrow::Cow::into_owned)
 }
+
+/// `source` with each value that starts with `prefix` replaced by what `replace` makes of the rest of its name.
+pub(crate) fn rewrite(source: &str, prefix: &str, mut replace: impl FnMut(&str) -> Option<String>) -> String {
+    let (mut result, mut in_string) = (String::new(), false);
+    for piece in source.split_inclusive(|c| !is_in_path(c)) {
+        let (path, after) = piece.split_at(piece.trim_end_matches(|c| !is_in_path(c)).len());
+        let replaced = path.strip_prefix(prefix).filter(|_| !in_string).and_then(&mut replace);
+        result.extend([replaced.as_deref().unwrap_or(path), after]);
+        in_string ^= after == "'";
+    }
+    result
+}
+
+pub(crate) fn is_in_path(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "_-.".contains(c)
+}

@@ -32,7 +32,7 @@ const fn refused(path: &'static str, reason: &'static str) -> Foreign {
 const NO_PHONING: &str = "awl never asks whether its version is still allowed";
 const NO_CREDENTIALS: &str = "no checkout ever stores its token";
 const ONE_BY_ONE: &str = "list each repository under `checkout`, or clone them in `steps`";
-const OWN_APP: &str = "give the output that writes there its own `github-app`";
+const OWN_APP: &str = "an output reads a repository with the account that it writes with";
 const ONLY_MULTI: &str = "it limits only `multi`";
 const RELAY: &str = "have that service send a `repository_dispatch`";
 
@@ -60,10 +60,9 @@ pub const FOREIGN: &[Foreign] = &[
     idle("checkout.*.max-repos", ONLY_MULTI),
     idle("checkout.allow-private-repos", ONLY_MULTI),
     idle("checkout.*.allow-private-repos", ONLY_MULTI),
-    refused("checkout.safe-outputs-github-app", OWN_APP),
-    refused("checkout.*.safe-outputs-github-app", OWN_APP),
+    idle("checkout.safe-outputs-github-app", OWN_APP),
+    idle("checkout.*.safe-outputs-github-app", OWN_APP),
     idle("safe-outputs.jobs.*.agent-output", "the items are always in the file that `GH_AW_AGENT_OUTPUT` names"),
-    refused("jobs.*.restore-memory", "check out the memory's branch, or restore its cache, in the job's own steps"),
     refused("on.admission", "cap spending with `max-ai-credits` and `max-daily-ai-credits`"),
     refused("on.gateway-dispatch", RELAY),
     refused("on.jira", RELAY),

@@ -7,7 +7,7 @@ use crate::build::MARK;
 use crate::compiler::{Compiler, Lock, lock_path};
 use crate::document::Document;
 use crate::expressions::reads_in;
-use crate::frontmatter::{Frontmatter, name_experiments, share_app, shorthand};
+use crate::frontmatter::{Frontmatter, cross_keys, shorthand};
 use crate::lower::{self, Install, Plan};
 use crate::sections::{Gathered, Gathering};
 use crate::{actions, foreign, imports, renames, rules};
@@ -33,7 +33,9 @@ pub(crate) fn run(
             .help("a workflow is UTF-8 text");
     };
     let mut document = Document::parse(path, &text.map_err(report).ok()?, sources, diagnostics)?;
-    document.frontmatter.get("on")?;
+    if imports::merge::is_shared(&document.frontmatter) {
+        return None;
+    }
     renames::apply(&mut document.frontmatter, diagnostics);
     shorthand::expand(&mut document.frontmatter, diagnostics);
     let imports = imports::follow(compiler, path, &document, sources, diagnostics);
@@ -42,8 +44,7 @@ pub(crate) fn run(
         replace_engine(&mut document.frontmatter, engine);
     }
     foreign::remove(&mut document.frontmatter, diagnostics);
-    name_experiments(&mut document.frontmatter);
-    share_app(&mut document.frontmatter);
+    cross_keys::resolve(&mut document.frontmatter, diagnostics);
     let mut front = Frontmatter::from_node(&document.frontmatter, diagnostics)?;
     compiler.organization.fill(&mut front.budget, front.engine.max_turns.is_some());
 

@@ -28,7 +28,8 @@ pub struct Scan {
 }
 
 /// actionlint does not yet know these, which GitHub accepts.
-const NEWER_SYNTAX: [&str; 3] = [
+const NEWER_SYNTAX: [&str; 4] = [
+    r#"unexpected key "cache-mode" for "job""#,
     r#"unknown permission scope "(copilot-requests|vulnerability-alerts|code-quality)""#,
     r#"unexpected key "queue" for "concurrency""#,
     r#"property "workflow_(sha|ref|repository|file_path)" is not defined"#,
@@ -54,9 +55,14 @@ impl Scanner {
             _ => locks.iter().map(|&(path, text)| (path.to_owned(), text.to_owned())).collect::<Vec<_>>(),
         };
         files.iter().try_for_each(|(path, text)| copy.write(path, text)).map_err(failed)?;
-        for name in
-            [".github/actionlint.yaml", ".github/actionlint.yml", ".github/zizmor.yml", "zizmor.yml", ".poutine.yml"]
-        {
+        for name in [
+            ".github/actionlint.yaml",
+            ".github/actionlint.yml",
+            ".github/zizmor.yml",
+            "zizmor.yml",
+            ".poutine.yml",
+            ".github/poutine.yml",
+        ] {
             fs::read_to_string(repository.join(name)).map_or(Ok(()), |text| copy.write(name, &text)).map_err(failed)?;
         }
         // These programs look for their settings at the top of a repository.
@@ -69,7 +75,7 @@ impl Scanner {
                 command.args(NEWER_SYNTAX.iter().flat_map(|pattern| ["-ignore", pattern])).arg("--").args(paths)
             }
             Self::Zizmor => command.args(["--offline", "--strict-collection", "--quiet", "--"]).args(paths),
-            Self::Poutine => command.args(["analyze_local", ".", "--fail-on-violation"]),
+            Self::Poutine => command.args(["analyze_local", ".", "--quiet", "--fail-on-violation"]),
             Self::Shellcheck => {
                 command.args(["--shell=bash", "--format=gcc", "--exclude=SC1091,SC2153,SC2154", "--"]).args(paths)
             }
@@ -95,10 +101,7 @@ fn scripts(path: &str, text: &str) -> Vec<(String, String)> {
                 step.get("shell").or_else(|| job.value.find("defaults.run.shell")).and_then(|shell| shell.text());
             let is_shell = shell.is_none_or(|shell| shell.starts_with("bash") || shell.starts_with("sh"));
             let Some(source) = step.get("run").and_then(|run| run.text()).filter(|_| is_shell) else { continue };
-            let mut script = source.to_owned();
-            for embedded in awl_syntax::expr::find(source).unwrap_or_default().iter().rev() {
-                script.replace_range(embedded.range.clone(), "${EXPRESSION}");
-            }
+            let script = awl_syntax::expr::replace(source, |_| "${EXPRESSION}".into());
             found.push((format!("{path}/{}/step-{number}", job.key), script));
         }
     }

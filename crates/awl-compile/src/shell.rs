@@ -2,23 +2,40 @@
 
 use std::ops::Range;
 
+use awl_syntax::expr;
+
+/// What the shell makes of the text at some place in a script.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Place {
+    Code,
+    DoubleQuotes,
+    SingleQuotes,
+    /// After a backslash, or in `$'…'`.
+    Literal,
+    /// In a comment or a here-document.
+    Prose {
+        expands: bool,
+    },
+}
+
 /// The words of each simple command, from its program on.
-pub(crate) fn commands(script: &str) -> impl Iterator<Item = Vec<&str>> {
+pub(crate) fn commands(script: &str) -> Vec<Vec<&str>> {
     const BEFORE: [&str; 11] = ["if", "then", "elif", "else", "do", "while", "!", "sudo", "time", "env", "exec"];
-    let (mut document, mut continues) = (None, false);
-    let lines = script.lines().map(str::trim).filter(move |line| {
-        let is_code = document.is_none() && !line.starts_with('#') && !continues;
-        continues = line.ends_with('\\') && !line.trim_end_matches([' ', '\\']).ends_with(['|', '&']);
-        document = match document {
-            Some(end) => Some(end).filter(|end| end != line),
-            None => line.split_once("<<").and_then(|(_, rest)| delimiter(rest)).map(|(end, _)| end),
-        };
-        is_code
-    });
-    let simple = lines.flat_map(|line| line.split(['|', '&', ';', '(', '`']));
-    let words =
-        simple.map(|command| command.split_whitespace().skip_while(|word| word.contains('=') || BEFORE.contains(word)));
-    words.map(Iterator::collect::<Vec<_>>).filter(|words| !words.is_empty())
+    let bytes = script.bytes().zip(places(script, &holes(script), false)).chain([(b'\n', Place::Code)]);
+    let (mut commands, mut words, mut start) = (Vec::new(), Vec::new(), 0);
+    for (at, (byte, place)) in bytes.enumerate() {
+        let ends_command = matches!(place, Place::Prose { .. }) || (place == Place::Code && b"\n|&;(`".contains(&byte));
+        let ends_word = ends_command || (place == Place::Code && byte.is_ascii_whitespace());
+        if !ends_word {
+            continue;
+        }
+        let word = script.get(start..at).unwrap_or_default().trim_start_matches("\\\n");
+        let is_prefix = words.is_empty() && (word.contains('=') || BEFORE.contains(&word));
+        words.extend((!word.is_empty() && !is_prefix).then_some(word));
+        commands.extend((ends_command && !words.is_empty()).then(|| std::mem::take(&mut words)));
+        start = at + 1;
+    }
+    commands
 }
 
 /// The word that ends a here-document, from the text after `<<`, and whether it is quoted.
@@ -40,61 +57,75 @@ pub(crate) enum Quoting {
     Literal,
 }
 
-/// The quoting at each of `holes`, which are in order and whose own text is not shell.
-pub(crate) fn quoting(script: &str, holes: &[Range<usize>], is_powershell: bool) -> Vec<Quoting> {
+/// The quoting at each of the script's expressions.
+pub(crate) fn quoting(script: &str, is_powershell: bool) -> Vec<Quoting> {
+    let holes = holes(script);
+    let places = places(script, &holes, is_powershell);
+    let quoting = |hole: &Range<usize>| match places[hole.start] {
+        Place::Code | Place::DoubleQuotes | Place::Prose { expands: true } => Quoting::Expanding,
+        Place::SingleQuotes if !is_powershell => Quoting::Single,
+        _ => Quoting::Literal,
+    };
+    holes.iter().map(quoting).collect()
+}
+
+/// Where the script's expressions are. Their text is not shell.
+fn holes(script: &str) -> Vec<Range<usize>> {
+    expr::find(script).unwrap_or_default().into_iter().map(|found| found.range).collect()
+}
+
+/// The place of each byte.
+fn places(script: &str, holes: &[Range<usize>], is_powershell: bool) -> Vec<Place> {
     let escape = if is_powershell { b'`' } else { b'\\' };
-    let (bytes, mut found, mut at) = (script.as_bytes(), Vec::new(), 0);
-    let (mut open, mut documents) = (Vec::new(), Vec::new());
-    while at < bytes.len() {
-        let inside = open.last().copied();
-        if let Some(hole) = holes.get(found.len()).filter(|hole| hole.start <= at) {
-            found.push(match inside {
-                Some(b'\'') if !is_powershell => Quoting::Single,
-                Some(b'\'' | b'$') => Quoting::Literal,
-                _ => Quoting::Expanding,
-            });
-            at = hole.end;
+    let (bytes, mut holes) = (script.as_bytes(), holes.iter().peekable());
+    let (mut places, mut open, mut documents) = (Vec::with_capacity(bytes.len()), Vec::new(), Vec::new());
+    while let Some((&byte, rest)) = bytes.get(places.len()..).and_then(<[u8]>::split_first) {
+        let (at, inside) = (places.len(), open.last().copied());
+        places.push(match inside {
+            Some(b'"') => Place::DoubleQuotes,
+            Some(b'\'') => Place::SingleQuotes,
+            Some(b'$') => Place::Literal,
+            Some(b'#') => Place::Prose { expands: true },
+            _ => Place::Code,
+        });
+        while holes.next_if(|hole| hole.end <= at).is_some() {}
+        if let Some(hole) = holes.next_if(|hole| hole.start <= at) {
+            places.resize(hole.end, if inside == Some(b'#') { places[at] } else { Place::Literal });
             continue;
         }
-        let (byte, rest) = (bytes[at], &bytes[at + 1..]);
-        at += 1;
         match (inside, byte) {
             (Some(b'\'' | b'$'), b'\'') | (Some(b'"'), b'"') | (Some(b'('), b')') => _ = open.pop(),
             (Some(b'\''), _) => {}
             (Some(b'#'), _) if rest.starts_with(b"\n") => _ = open.pop(),
             (Some(b'#'), _) => {}
-            (_, byte) if byte == escape => at += 1,
+            (_, byte) if byte == escape => places.push(Place::Literal),
             (Some(b'$'), _) => {}
             (_, b'$') if rest.starts_with(b"(") || (rest.starts_with(b"'") && inside != Some(b'"')) => {
                 open.push(if rest[0] == b'(' { b'(' } else { b'$' });
-                at += 1;
+                places.push(Place::Code);
             }
             (Some(b'"'), _) => {}
             (_, b'\'' | b'"' | b'(') => open.push(byte),
-            (_, b'#') if !rest.starts_with(b"\n") && (at == 1 || bytes[at - 2].is_ascii_whitespace()) => {
-                open.push(byte)
+            (_, b'#') if at == 0 || bytes[at - 1].is_ascii_whitespace() => {
+                places[at] = Place::Prose { expands: true };
+                open.extend((!rest.starts_with(b"\n")).then_some(byte));
             }
-            (_, b'<') if rest.starts_with(b"<<") => at += 2,
-            (_, b'<') if rest.starts_with(b"<") => documents.extend(delimiter(&script[at + 1..])),
+            (_, b'<') if rest.starts_with(b"<<") => places.extend([Place::Code; 2]),
+            (_, b'<') if rest.starts_with(b"<") => documents.extend(delimiter(&script[at + 2..])),
             (_, b'\n') => {
                 for (end, is_quoted) in documents.drain(..) {
-                    at += script[at..]
-                        .split_inclusive('\n')
-                        .take_while(|line| line.trim() != end)
-                        .map(str::len)
-                        .sum::<usize>();
-                    let within = holes[found.len()..].iter().take_while(|hole| hole.start < at).count();
-                    found.extend(std::iter::repeat_n(
-                        if is_quoted { Quoting::Literal } else { Quoting::Expanding },
-                        within,
-                    ));
+                    for line in script[places.len()..].split_inclusive('\n') {
+                        places.resize(places.len() + line.len(), Place::Prose { expands: !is_quoted });
+                        if line.trim() == end {
+                            break;
+                        }
+                    }
                 }
             }
             _ => {}
         }
     }
-    found.resize(holes.len(), Quoting::Literal);
-    found
+    places
 }
 
 #[cfg(test)]
@@ -103,7 +134,11 @@ mod tests {
     use super::*;
 
     fn at_marks(script: &str) -> Vec<Quoting> {
-        quoting(script, &script.match_indices('@').map(|(at, _)| at..at + 1).collect::<Vec<_>>(), false)
+        quoting(&script.replace('@', "${{ 'a' }}"), false)
+    }
+
+    fn programs(script: &str) -> Vec<&str> {
+        commands(script).iter().map(|words| words[0]).collect()
     }
 
     #[test]
@@ -125,6 +160,23 @@ mod tests {
     #[test]
     fn commands_skip_assignments_and_documents() {
         let script = "if CI=1 npm ci; then x=$(go env) | tee; fi\ncat <<E\nmake it so\nE\n# make\nls";
-        assert_eq!(commands(script).map(|words| words[0]).collect::<Vec<_>>(), ["npm", "go", "tee", "fi", "cat", "ls"]);
+        assert_eq!(programs(script), ["npm", "go", "tee", "fi", "cat", "ls"]);
+    }
+
+    #[test]
+    fn quoted_text_holds_no_commands() {
+        let script =
+            "sed -E 's#([^/]+)|a/b#x#' \\\n  c/d; x=\"a b/c (./d)\" jq '\n./e\n' ${{ a || 'f/g' }} \"$(./real)\"";
+        assert_eq!(programs(script), ["sed", "jq", "./real)\""]);
+    }
+
+    proptest::proptest! {
+        #![proptest_config(crate::testing::seeded(2000))]
+
+        #[test]
+        fn any_script_has_a_shape(script in r#"([ \n'"\\#(){}|;$`<é]|<<E|<<'E'|E|\$\{\{ a \}\}){0,16}"#) {
+            proptest::prop_assert_eq!(quoting(&script, false).len(), holes(&script).len());
+            proptest::prop_assert!(commands(&script).iter().all(|words| !words.is_empty()));
+        }
     }
 }

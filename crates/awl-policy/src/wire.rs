@@ -57,6 +57,8 @@ pub mod output {
     pub const ACTIVATED: &str = "activated";
     /// From activation: the commit to check out, if the run is about a pull request.
     pub const HEAD: &str = "head_sha";
+    /// From activation: the name of that commit's branch.
+    pub const BRANCH: &str = "head_ref";
     /// From the agent stage: `true` if there is anything to judge.
     pub const PROPOSED: &str = "proposed";
     /// From detection: its verdict, and the digest of what it judged.
@@ -72,6 +74,9 @@ pub mod prepare {
     pub const FOLDERS: &str = "awl prepare folders";
     /// Fetches [`REFS`] into the repository in the current folder, with [`super::TOKEN`].
     pub const FETCH: &str = "awl prepare fetch";
+    /// Puts the commit that is checked out on a local branch named [`BRANCH_NAME`].
+    pub const BRANCH: &str = "awl prepare branch";
+    pub const BRANCH_NAME: &str = "AWL_BRANCH";
     /// Copies the record to [`MASKED_RECORD`] in the shared folder, for the author's `secret-masking` steps.
     pub const MASKING: &str = "awl prepare masking";
     pub const MASKED_RECORD: &str = "record";

@@ -14,6 +14,7 @@ use base64::Engine as _;
 pub enum Task {
     Folders,
     Fetch,
+    Branch,
     Masking,
 }
 
@@ -23,8 +24,8 @@ pub enum Error {
     Unset(&'static str),
     #[error("cannot prepare the job")]
     Io(#[from] io::Error),
-    #[error("git could not fetch `{refs}`: {message}")]
-    Fetch { refs: String, message: String },
+    #[error("git could not {task}: {message}")]
+    Git { task: String, message: String },
 }
 
 /// Takes the task's name, or the whole command that a lock file runs.
@@ -32,10 +33,14 @@ impl FromStr for Task {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let tasks =
-            [(prepare::FOLDERS, Self::Folders), (prepare::FETCH, Self::Fetch), (prepare::MASKING, Self::Masking)];
+        let tasks = [
+            (prepare::FOLDERS, Self::Folders),
+            (prepare::FETCH, Self::Fetch),
+            (prepare::BRANCH, Self::Branch),
+            (prepare::MASKING, Self::Masking),
+        ];
         let known = tasks.into_iter().find(|(command, _)| *command == text || command.rsplit(' ').next() == Some(text));
-        known.map(|(_, task)| task).ok_or("the tasks are folders, fetch and masking")
+        known.map(|(_, task)| task).ok_or("the tasks are folders, fetch, branch and masking")
     }
 }
 
@@ -49,6 +54,7 @@ impl Task {
             Self::Fetch => {
                 fetch(folder, variable(prepare::REFS)?, variable("GITHUB_SERVER_URL")?, variable(wire::TOKEN)?)?
             }
+            Self::Branch => env.get(prepare::BRANCH_NAME).map_or(Ok(()), |name| name_branch(folder, name))?,
             Self::Masking => {
                 let record = Path::new(variable("RUNNER_TEMP")?).join(wire::RECORD_FOLDER);
                 copy_afresh(&record, &shared.join(prepare::MASKED_RECORD))?;
@@ -70,17 +76,31 @@ fn folders(shared: &Path, temp: &Path, exported: &str) -> io::Result<()> {
 /// The token reaches git through its environment, so it is in no file and no command line.
 fn fetch(repository: &Path, refs: &str, server: &str, token: &str) -> Result<(), Error> {
     let login = base64::prelude::BASE64_STANDARD.encode(format!("x-access-token:{token}"));
-    let ran = Command::new("git")
-        .args(["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "origin", "--"])
+    let mut git = Command::new("git");
+    git.args(["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "origin", "--"])
         .args(refs.split_whitespace().map(refspec))
         .env("GIT_TERMINAL_PROMPT", "0")
         .env("GIT_CONFIG_COUNT", "1")
         .env("GIT_CONFIG_KEY_0", format!("http.{server}/.extraheader"))
         .env("GIT_CONFIG_VALUE_0", format!("Authorization: basic {login}"))
-        .current_dir(repository)
-        .output()?;
+        .current_dir(repository);
+    succeed(&mut git, format!("fetch `{refs}`"))
+}
+
+/// No file changes and no hook runs, since the pull request may have brought its own.
+fn name_branch(repository: &Path, name: &str) -> Result<(), Error> {
+    let branch = format!("refs/heads/{name}");
+    [["update-ref", &branch, "HEAD"], ["symbolic-ref", "HEAD", &branch]].iter().try_for_each(|arguments| {
+        let mut git = Command::new("git");
+        git.args(["-c", "core.hooksPath=/dev/null"]).args(arguments).current_dir(repository);
+        succeed(&mut git, format!("make the branch `{name}`"))
+    })
+}
+
+fn succeed(git: &mut Command, task: String) -> Result<(), Error> {
+    let ran = git.output()?;
     let message = String::from_utf8_lossy(&ran.stderr).trim().to_owned();
-    if ran.status.success() { Ok(()) } else { Err(Error::Fetch { refs: refs.to_owned(), message }) }
+    if ran.status.success() { Ok(()) } else { Err(Error::Git { task, message }) }
 }
 
 fn refspec(pattern: &str) -> String {
@@ -116,6 +136,17 @@ mod tests {
         let ran = Command::new("git").args(identity).args(arguments.split(' ')).current_dir(folder).output().unwrap();
         assert!(ran.status.success(), "{ran:?}");
         String::from_utf8(ran.stdout).unwrap()
+    }
+
+    #[test]
+    fn a_detached_head_gets_its_branch() {
+        let scratch = tempfile::tempdir().unwrap();
+        let clone = scratch.path();
+        for command in ["init -q -b main", "commit -q --allow-empty -m one", "checkout -q --detach"] {
+            git(clone, command);
+        }
+        name_branch(clone, "-topic/a").unwrap();
+        assert_eq!(git(clone, "log --format=%D"), "HEAD -> -topic/a, main\n");
     }
 
     #[test]

@@ -36,6 +36,12 @@ impl Condition {
         })
     }
 
+    /// These jobs succeeded, whatever became of those before them.
+    pub(crate) fn after<'a>(jobs: impl IntoIterator<Item = &'a str>) -> Self {
+        let succeeded = jobs.into_iter().map(|job| Self::new(format!("needs.{job}.result == 'success'")));
+        succeeded.fold(Self::new("!cancelled()"), Self::and)
+    }
+
     /// `None`, which holds always, if there are no parts.
     pub(crate) fn all(parts: impl IntoIterator<Item = Self>) -> Option<Self> {
         parts.into_iter().reduce(Self::and)

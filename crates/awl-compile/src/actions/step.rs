@@ -4,6 +4,7 @@ use awl_syntax::config::Json;
 use awl_syntax::{Config, Node, Reader, Setting, Span, Spanned};
 
 use super::{Condition, Scalar, Variables};
+use crate::pins;
 
 /// A step, in GitHub Actions' syntax.
 #[derive(Clone, Debug, Config)]
@@ -36,6 +37,8 @@ pub struct Step {
     pub wait_all: Option<Node>,
     /// Stops the background step with this id.
     pub cancel: Option<String>,
+    /// Steps to run at the same time. The job goes on when all have ended.
+    pub parallel: Option<Node>,
     /// Environment variables for this step.
     pub env: Variables,
     /// A script.
@@ -92,6 +95,12 @@ impl Step {
 
     fn check(&self, node: &Node, reader: &mut Reader<'_>) {
         let misplaced: &[&str] = match (node.entry("uses"), node.entry("run")) {
+            _ if self.parallel.is_some() => {
+                for entry in node.entries().iter().filter(|entry| entry.key != "parallel") {
+                    reader.invalid(entry.key_span, format!("has `{}` beside `parallel`", entry.key)).help("remove it");
+                }
+                return;
+            }
             (Some(_), None) => &["shell", "working-directory"],
             (None, Some(_)) => &["with"],
             (None, None) if ["wait", "wait-all", "cancel"].iter().any(|key| node.entry(key).is_some()) => {
@@ -127,8 +136,9 @@ pub struct Uses {
 }
 
 impl Uses {
+    /// An action that awl has a pin for needs no version.
     pub(crate) fn new(target: &str) -> Self {
-        Self { target: target.to_owned(), ..Self::default() }
+        Self { target: pins::with_version(target).unwrap_or_else(|| target.to_owned()), ..Self::default() }
     }
 
     /// All before the `@`.
@@ -150,7 +160,7 @@ impl Config for Uses {
         let text = node.as_str()?;
         let (target, version) =
             text.split_once(" #").map_or((text, None), |(target, rest)| (target, Some(rest.trim())));
-        let target = target.trim();
+        let target = Self::new(target.trim()).target;
         let is_remote = target.split_once('@').is_some_and(|(name, reference)| {
             !reference.is_empty() && name.contains('/') && name.split('/').all(|part| !matches!(part, "" | "." | ".."))
         });
@@ -159,7 +169,7 @@ impl Config for Uses {
             reader.mismatch(node, "`owner/repo@ref`, `./path` or `docker://image`");
             return None;
         }
-        Some(Self { target: target.to_owned(), version: version.map(str::to_owned), span: node.span })
+        Some(Self { target, version: version.map(str::to_owned), span: node.span })
     }
 
     fn write(&self) -> Node {

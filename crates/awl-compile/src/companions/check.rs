@@ -6,6 +6,7 @@ use awl_syntax::{Map, Node, Setting};
 use super::Companion;
 use crate::actions::{Concurrency, Job, RunsOn, Step, Workflow};
 use crate::expressions::braced;
+use crate::lower::SANDBOX_RUNNER;
 use crate::{Compiler, pins};
 
 pub const CHECK_PATH: &str = ".github/workflows/awl-check.yml";
@@ -36,7 +37,7 @@ impl Compiler<'_> {
                 ..diff.when("!cancelled()")
             },
         ];
-        let runner = if self.gh_aw.require_self_hosted_runners { "self-hosted" } else { "ubuntu-24.04" };
+        let runner = if self.gh_aw.require_self_hosted_runners { "self-hosted" } else { SANDBOX_RUNNER };
         let filters = [
             ("types", Node::list(["opened", "synchronize", "reopened", "labeled"])),
             ("paths", Node::list([".github/**", ".agents/**"])),

@@ -10,7 +10,7 @@ use awl_syntax::{Map, Node};
 
 use crate::actions::{Job, RunsOn, Step, TokenPermissions, Workflow};
 use crate::build::MARK;
-use crate::lower::Install;
+use crate::lower::{Install, SLIM_RUNNER};
 use crate::{Compiler, Lock};
 
 /// What one workflow needs of them.
@@ -59,7 +59,7 @@ impl Companion {
         self.steps.insert(0, install.step());
         let job = Job {
             name: Some(self.id.to_owned().into()),
-            runs_on: self.job.runs_on.clone().or_else(|| Some(RunsOn::label("ubuntu-slim"))),
+            runs_on: self.job.runs_on.clone().or_else(|| Some(RunsOn::label(SLIM_RUNNER))),
             permissions: Some(TokenPermissions(self.permissions)),
             steps: self.steps,
             ..self.job

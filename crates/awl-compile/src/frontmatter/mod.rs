@@ -1,5 +1,6 @@
 //! The frontmatter as types. Sections that a run enforces come from `awl-policy` and `awl-outputs`.
 
+pub(crate) mod cross_keys;
 pub mod events;
 mod features;
 pub(crate) mod shorthand;
@@ -18,7 +19,6 @@ use awl_policy::tools::ToolKeys;
 use awl_syntax::{Config, Map, OneOrMany, Span, Spanned};
 
 pub use self::features::Features;
-pub(crate) use self::features::{name_experiments, share_app};
 pub use self::triggers::{Association, Schedule, Triggers};
 pub use self::workspace::{Cache, Checkout, Checkouts, Runtime, Submodules};
 use crate::actions::{Concurrency, Condition, Container, Environment, Job, RunsOn, Step, TokenPermissions, Variables};
@@ -178,6 +178,8 @@ pub struct AuthoredJob {
     pub setup_steps: Vec<Step>,
     /// Steps that run before the checkout and the job's own steps.
     pub pre_steps: Vec<Step>,
+    /// Puts a copy of the workflow's memory under `/tmp/gh-aw` before the job's own steps. Changes to it are not kept.
+    pub restore_memory: Spanned<bool>,
     /// `status-only` lets a job that follows the agent run whatever the verdict. It must not use the agent's output.
     pub detection_gate: Option<DetectionGate>,
 }

@@ -21,6 +21,12 @@ pub(crate) fn expand(frontmatter: &mut Node, diagnostics: &mut Diagnostics) {
     }
     let (Some(text), span) = (on.as_str(), on.span) else { return };
     let (mut expanded, condition) = words(text.trim()).unwrap_or_else(|| match schedule::to_cron(text, "") {
+        _ if ["security alert", "code scanning alert"].contains(&text.trim()) => {
+            diagnostics
+                .error("invalid-trigger", span, "GitHub starts no workflow for a code scanning alert")
+                .help("follow the scanning workflow with `workflow_run`, or read the alerts on a schedule");
+            (trigger("workflow_dispatch", []), None)
+        }
         Err(ScheduleError::Unknown(_)) => {
             let message = format!("`{text}` is not an event, a schedule or a shorthand that awl knows");
             diagnostics

@@ -3,6 +3,9 @@
 use awl_syntax::expr::{self, Expression, Scope};
 use awl_syntax::{Config, Diagnostics, Map, Node, Reader, Sources, Span, Spanned, Value};
 
+use crate::expressions::{braced, is_in_path, rewrite, source_of};
+
+const ROOT: &str = "github.aw.";
 const PREFIXES: [&str; 2] = ["github.aw.import-inputs.", "github.aw.inputs."];
 
 /// A value that importers give under `with`, and that this file reads as `github.aw.import-inputs.NAME`.
@@ -127,7 +130,7 @@ impl Substitution<'_> {
     fn node(&mut self, node: &mut Node, as_text: bool) {
         let span = node.span;
         match &mut node.value {
-            Value::String(text) if text.contains("github.aw.") => {
+            Value::String(text) if text.contains(ROOT) => {
                 let is_quoted = span.source.is_some_and(|source| {
                     self.sources.get(source).text.get(span.range()).is_some_and(|written| !written.starts_with('$'))
                 });
@@ -150,7 +153,7 @@ impl Substitution<'_> {
                     .iter()
                     .any(|entry| entry.key == "uses" && !entry.value.text().is_some_and(|uses| uses.contains(".md")));
                 for entry in entries {
-                    if entry.key.contains("github.aw.") {
+                    if entry.key.contains(ROOT) {
                         entry.key = self.text(&entry.key, entry.key_span);
                     }
                     let holds_text =
@@ -178,46 +181,29 @@ impl Substitution<'_> {
     }
 
     fn text(&mut self, text: &str, span: Span) -> String {
-        let mut result = text.to_owned();
-        for embedded in
-            expr::find(text).unwrap_or_default().iter().rev().filter(|found| found.source.contains("github.aw."))
-        {
-            let replacement = match self.value(embedded.source, span) {
-                Some(value) if value.is_null() => String::new(),
-                Some(value) => value.text().map_or_else(|| value.to_json().to_string(), str::to_owned),
-                None => self.within_expression(embedded.source, span),
-            };
-            result.replace_range(embedded.range.clone(), &replacement);
-        }
-        result
+        expr::replace(text, |embedded| match self.value(embedded.source, span) {
+            Some(value) if value.is_null() => String::new(),
+            Some(value) => value.text().map_or_else(|| value.to_json().to_string(), str::to_owned),
+            None if embedded.source.contains(ROOT) => self.within_expression(embedded.source, span),
+            None => text[embedded.range.clone()].to_owned(),
+        })
     }
 
     /// Each parameter becomes a literal, and an expression with nothing else to read becomes its value.
     fn within_expression(&mut self, source: &str, span: Span) -> String {
-        let (mut result, mut rest) = (String::new(), source);
-        while let Some(start) = PREFIXES.iter().filter_map(|prefix| rest.find(prefix)).min() {
-            let end = rest[start..].find(|c| !is_in_path(c)).map_or(rest.len(), |length| start + length);
-            let value = self.value(&rest[start..end], span).unwrap_or_default();
-            result += &rest[..start];
-            result += &match &value.value {
-                Value::String(text) => expr::condition_source(text)
-                    .ok()
-                    .filter(|_| text.contains("${{"))
-                    .map_or_else(|| expr::quote(text), |inner| format!("({inner})")),
+        let result = rewrite(source, ROOT, |name| {
+            let value = self.value(&format!("{ROOT}{name}"), span)?;
+            Some(match &value.value {
+                Value::String(text) if text.contains("${{") => format!("({})", source_of(text)),
+                Value::String(text) => expr::quote(text),
                 Value::List(_) | Value::Map(_) => format!("fromJSON({})", expr::quote(&value.to_json().to_string())),
                 _ => value.text().unwrap_or("null").to_owned(),
-            };
-            rest = &rest[end..];
-        }
-        result += rest;
+            })
+        });
         let parsed = Expression::parse(&result).ok().filter(|parsed| !parsed.uses_status());
         let constant = parsed
             .filter(|parsed| parsed.paths().is_empty())
             .and_then(|parsed| parsed.evaluate(&Scope::new(&().into())).ok());
-        constant.map_or_else(|| crate::expressions::braced(&result), |value| expr::to_text(&value).into_owned())
+        constant.map_or_else(|| braced(&result), |value| expr::to_text(&value).into_owned())
     }
-}
-
-fn is_in_path(c: char) -> bool {
-    c.is_ascii_alphanumeric() || "_-.".contains(c)
 }

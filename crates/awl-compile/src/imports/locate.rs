@@ -129,7 +129,7 @@ impl Request<'_> {
             }
             [owner, repo, path] => (format!("{owner}/{repo}"), path),
             _ if has_reference => {
-                return Err("awl imports files, not whole repositories; write `owner/repo/path@ref`".into());
+                return Err("awl imports files, not whole repositories; write `owner/repo/path@ref`, and list skills under `skills`".into());
             }
             _ => return Ok(None),
         };

@@ -23,6 +23,13 @@ const OUTPUT_SETTINGS: &[&str] = &[
     "environment",
 ];
 
+/// Whether a file is only for importing: it has no `on`, or one with nothing but what it passes to its importers.
+pub(crate) fn is_shared(frontmatter: &Node) -> bool {
+    frontmatter.get("on").is_none_or(|on| {
+        !on.entries().is_empty() && on.entries().iter().all(|entry| SHARED_TRIGGERS.contains(&entry.key.as_str()))
+    })
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Rule {
     /// Lists of steps, before the workflow's own, each file after those that it imports.
@@ -266,18 +273,20 @@ fn engine(target: &mut Node, new: &Node) {
     }
 }
 
-/// The nearest file defines a job. Others may only add steps before it, or add to one of awl's.
+/// The nearest file defines a job. Others may only add outputs and earlier steps, or add to one of awl's.
 fn jobs(target: &mut Node, new: &Node) {
     for entry in new.entries() {
         let present = slot(target, entry);
         let defines = |job: &Node| job.get("steps").is_some() || job.get("uses").is_some();
-        let only_adds = crate::lower::is_built_in(&entry.key) || !defines(present);
+        let is_ours = crate::lower::is_built_in(&entry.key);
+        let only_adds = is_ours || !defines(present);
         for part in entry.value.entries() {
             match part.key.as_str() {
-                "setup-steps" | "pre-steps" => {
+                key if key.ends_with("-steps") || (key == "steps" && is_ours) => {
                     let own = std::mem::replace(slot(present, part), part.value.clone());
                     append(slot(present, part), &own);
                 }
+                "outputs" => named(slot(present, part), &part.value),
                 "needs" if only_adds => union(slot(present, part), &part.value),
                 _ if only_adds => deep(slot(present, part), &part.value),
                 _ => {}

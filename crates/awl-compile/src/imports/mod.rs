@@ -3,6 +3,7 @@
 mod inputs;
 mod locate;
 pub(crate) mod merge;
+mod plain_workflow;
 
 use awl_syntax::{Config, Diagnostics, Map, Node, Sources, Span, Spanned};
 
@@ -61,6 +62,7 @@ pub(crate) fn follow(
     let from = Location::local(path);
     walk.imports_of(&main.frontmatter, &from);
     walk.directives_of(main, &from);
+    walk.done.sort_by_key(|import| !plain_workflow::is_setup(&import.path));
     walk.done
 }
 
@@ -96,7 +98,7 @@ impl Walk<'_> {
                 line_text.strip_prefix("{{#import").and_then(|rest| rest.strip_suffix("}}")).filter(|_| !in_code);
             let target = target
                 .map(|target| target.trim_start_matches(['?', ':', ' ']).trim())
-                .filter(|target| !target.contains(':'));
+                .filter(|target| !target.contains(':') && !plain_workflow::is_one(target));
             imports.extend(
                 target
                     .map(|target| Import { uses: Spanned { value: format!("{target}?"), span }, with: <_>::default() }),
@@ -113,7 +115,8 @@ impl Walk<'_> {
             target.split_once('#').map_or((target, None), |(file, name)| (file, Some(name.to_owned())));
         let request = locate::Request { target, span, optional, from, base: self.base };
         let (location, text) = request.open(self.compiler, self.diagnostics)?;
-        let given = import.with.value.write();
+        let (given, is_yaml) = (import.with.value.write(), plain_workflow::is_one(&location.path));
+        let with_prompt = with_prompt && !is_yaml;
         if self.is_cycle(&location.path, span) {
             return None;
         }
@@ -138,6 +141,8 @@ impl Walk<'_> {
         let is_agent = location.path.contains(".github/agents/") || location.path.contains(".github_agents_");
         let mut frontmatter = if is_agent {
             Node::null()
+        } else if is_yaml {
+            plain_workflow::settings(&location.path, &text, span, self.sources, self.diagnostics)?
         } else {
             Document::parse(&location.path, &text, self.sources, self.diagnostics)?.frontmatter
         };

@@ -7,7 +7,6 @@ use super::{Plan, activation, checkout, runtimes, stages};
 use crate::actions::{Condition, Job, RunsOn, Step};
 use crate::expressions::braced;
 use crate::frontmatter::Cache;
-use crate::pins;
 
 const DEFAULT_MINUTES: u64 = 60;
 /// Left for the steps around an agent that may take most of an hour.
@@ -70,7 +69,7 @@ fn mask_and_upload(plan: &Plan<'_>) -> Vec<Step> {
 
 fn cache(cache: &Cache) -> Step {
     let lines = |texts: &[String]| (!texts.is_empty()).then(|| Node::from(texts.join("\n")).at(cache.span));
-    Step::action(cache.name.as_deref().unwrap_or("Cache"), &pins::at_known_version("actions/cache", "v6"))
+    Step::action(cache.name.as_deref().unwrap_or("Cache"), "actions/cache")
         .with("key", cache.key.clone())
         .with_some("path", lines(&cache.path))
         .with_some("restore-keys", lines(&cache.restore_keys))

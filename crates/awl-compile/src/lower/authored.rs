@@ -143,7 +143,8 @@ fn finish(plan: &Plan<'_>, id: &str, authored: &AuthoredJob, diagnostics: &mut D
             .filter(|other| *other != id && (plan.front.jobs.contains_key(*other) || is_built_in(other)));
         other.into_iter().for_each(|other| job.need_at(other, span));
     }
-    let allowed = ["name", "needs", "if", "permissions", "strategy", "concurrency", "uses", "with", "secrets"];
+    let allowed =
+        ["name", "needs", "if", "permissions", "cache-mode", "strategy", "concurrency", "uses", "with", "secrets"];
     let misplaced =
         |key: &str| if job.uses.is_some() { !allowed.contains(&key) } else { ["with", "secrets"].contains(&key) };
     for entry in job.write().entries().iter().filter(|entry| misplaced(&entry.key)) {
@@ -166,11 +167,9 @@ fn finish(plan: &Plan<'_>, id: &str, authored: &AuthoredJob, diagnostics: &mut D
 fn after_agent(job: &mut Job, needs_verdict: bool) {
     let own = job.condition.take();
     if !own.as_ref().is_some_and(Condition::uses_status) {
-        let passed = job.needs.iter().map(|need| match need.value == Detection.job() {
-            true => Condition::new("needs.detection.result != 'failure'"),
-            false => Condition::new(format!("needs.{}.result == 'success'", need.value)),
-        });
-        job.condition = Condition::all([Condition::new("!cancelled()")].into_iter().chain(passed));
+        let others = job.needs.iter().map(|need| need.as_str()).filter(|need| *need != Detection.job());
+        job.condition = Some(Condition::after(others));
+        job.require(job.waits_for(Detection.job()).then(|| Condition::new("needs.detection.result != 'failure'")));
     }
     job.require(own);
     if needs_verdict {
@@ -192,10 +191,10 @@ fn folded(plan: &Plan<'_>, id: &str) -> Job {
         ..Job::default()
     };
     job.need(SafeOutputs.job());
-    job.require(Condition::new(match id {
-        CONCLUSION | "unlock" => "always() && needs.safe_outputs.result != 'skipped'",
-        _ => "!cancelled() && needs.safe_outputs.result == 'success'",
-    }));
+    job.require(match id {
+        CONCLUSION | "unlock" => Condition::new("always() && needs.safe_outputs.result != 'skipped'"),
+        _ => Condition::after([SafeOutputs.job()]),
+    });
     if !adds_steps(plan, id) {
         job.steps.push(Step::script("Finish", "echo \"The safe_outputs job has done this job's work.\""));
     }

@@ -7,6 +7,9 @@ use super::Plan;
 use crate::actions::Job;
 use crate::expressions::{braced, reads};
 
+/// gh-aw declares this one whatever the engine, and GitHub refuses a caller that passes a secret which is not declared.
+const ALWAYS_DECLARED: &str = "COPILOT_GITHUB_TOKEN";
+
 /// Offers the numbers and addresses of what the run writes.
 pub(super) fn offer_outputs(plan: &Plan<'_>, call: &mut Node) {
     let mut outputs = call.get("outputs").cloned().unwrap_or_default();
@@ -21,17 +24,16 @@ pub(super) fn offer_outputs(plan: &Plan<'_>, call: &mut Node) {
 }
 
 /// Declares each secret that a job reads, since a caller can pass by name only those that are declared.
-pub(super) fn declare_secrets(jobs: &Map<Job>, call: &mut Node) {
+pub(super) fn declare_secrets(plan: &Plan<'_>, jobs: &Map<Job>, call: &mut Node) {
     let mut secrets = call.get("secrets").cloned().unwrap_or_default();
-    let read: Vec<_> = jobs.values().flat_map(|job| reads(job, "secrets")).collect();
-    let mut names: Vec<_> = read.iter().filter_map(|(path, _)| path.segment(1)).collect();
+    let read: Vec<_> =
+        jobs.values().flat_map(|job| reads(job, "secrets")).chain(reads(&plan.front.env, "secrets")).collect();
+    let mut names: Vec<_> = read.iter().filter_map(|(path, _)| path.segment(1)).chain([ALWAYS_DECLARED]).collect();
     names.sort_unstable();
     for name in names.into_iter().filter(|name| *name != "*" && !name.eq_ignore_ascii_case("GITHUB_TOKEN")) {
         if secrets.entries().iter().all(|entry| !entry.key.eq_ignore_ascii_case(name)) {
             secrets.set(name, Node::map([("required", false)]));
         }
     }
-    if !secrets.is_null() {
-        call.set("secrets", secrets);
-    }
+    call.set("secrets", secrets);
 }

@@ -59,25 +59,27 @@ fn join(first: &mut Checkout, second: &Checkout) {
     }
 }
 
-/// The steps that come before the author's, and the one that moves to a pull request's head after them.
-pub(super) fn steps(plan: &Plan<'_>) -> (Vec<Step>, Option<Step>) {
-    let (mut steps, mut moving) = (Vec::new(), None);
+/// The steps that come before the author's, and those that move to a pull request's branch after them.
+pub(super) fn steps(plan: &Plan<'_>) -> (Vec<Step>, Vec<Step>) {
+    let (mut steps, mut moving) = (Vec::new(), Vec::new());
+    let by_hand = |step: &Step| step.is_action(pins::CHECKOUT) && !step.with.contains_key("path");
+    // An author who checks out a ref themselves has chosen what is in the workspace.
+    let is_chosen = plan.front.steps.iter().any(|step| by_hand(step) && step.with.contains_key("ref"));
     for (index, checkout) in plan.checkouts.iter().enumerate() {
         steps.extend(checkout.github_app.as_ref().map(|app| mint(app, checkout, index)));
         let mut action = action(checkout, index);
-        // An author who checks out a ref themselves has chosen what is in it.
-        let by_hand = |step: &Step| step.is_action("actions/checkout") && !step.with.contains_key("path");
-        match head(plan, checkout)
-            .filter(|_| !plan.front.steps.iter().any(|step| by_hand(step) && step.with.contains_key("ref")))
-        {
-            // As in gh-aw, the author's `steps` run the base's code when a comment starts the run.
-            Some(head) if !plan.front.steps.is_empty() => {
-                let name = Some("Check out the pull request".to_owned().into());
-                moving =
-                    Some(Step { name, ..action.clone() }.with("ref", braced(&head)).with("clean", false).when(head));
+        if let Some(head) = head(plan, checkout).filter(|_| !is_chosen) {
+            if plan.front.steps.is_empty() {
+                action = action.with("ref", braced(&head));
+            } else {
+                // As in gh-aw, the author's `steps` run the base's code when a comment starts the run.
+                let again = Step { name: Some("Check out the pull request".to_owned().into()), ..action.clone() };
+                moving.push(again.with("ref", braced(&head)).with("clean", false).when(&head));
             }
-            Some(head) => action = action.with("ref", braced(head)),
-            None => {}
+            let mut branch = Step::script("Switch to the pull request's branch", wire::prepare::BRANCH).when(head);
+            let name = stages::job_output(Stage::Activation, wire::output::BRANCH);
+            branch.env.set(wire::prepare::BRANCH_NAME, braced(name));
+            moving.push(branch);
         }
         let is_replaced = checkout.span.source.is_none() && plan.front.steps.first().is_some_and(by_hand);
         steps.extend((!is_replaced).then_some(action));
@@ -162,16 +164,13 @@ fn mint(app: &GitHubApp, checkout: &Checkout, index: usize) -> Step {
     let owner = app.owner.clone().or_else(|| named.map(|(owner, _)| owner.to_owned()));
     let owner = owner.or_else(|| is_for_all.then(|| braced("github.repository_owner")));
     let this_one = || (owner.is_some() && !is_for_all).then(|| braced("github.event.repository.name"));
-    let mut step = Step::action(
-        "Get the app's token for the checkout",
-        &pins::at_known_version("actions/create-github-app-token", "v3"),
-    )
-    .identified(&mint_id(index))
-    .with("client-id", text(&app.client_id))
-    .with("private-key", text(&app.private_key))
-    .with_some("repositories", repositories.or_else(this_one))
-    .with_some("owner", owner)
-    .with("permission-contents", "read");
+    let mut step = Step::action("Get the app's token for the checkout", "actions/create-github-app-token")
+        .identified(&mint_id(index))
+        .with("client-id", text(&app.client_id))
+        .with("private-key", text(&app.private_key))
+        .with_some("repositories", repositories.or_else(this_one))
+        .with_some("owner", owner)
+        .with("permission-contents", "read");
     for (scope, level) in &app.permissions {
         step.with.set(format!("permission-{scope}"), level);
     }

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use awl_policy::Stage;
 use awl_syntax::{Config, Diagnostics, Map, Node, Span};
 
-use super::{PRE_ACTIVATION, stages};
-use crate::actions::Job;
+use super::{PRE_ACTIVATION, is_built_in, stages};
+use crate::actions::{Condition, Job};
 use crate::expressions::{braced, reads_in};
 
 /// Whether `job` is `earlier` or waits for it, directly or not.
@@ -44,6 +44,20 @@ pub(super) fn connect(jobs: &mut Map<Job>, call_outputs: Option<&Node>) {
         {
             job.outputs.set(name, braced(format!("steps.{}.outputs.{name}", stages::step_id(stage))));
         }
+    }
+}
+
+/// Actions skips a job that calls no status function if any job before it, however far back, did not succeed. So where
+/// the author lets one of awl's jobs run in spite of that, the next must look only at those that it waits for.
+pub(super) fn carry_on(sorted: &mut Map<Job>) {
+    let mut lenient = BTreeSet::new();
+    for (id, job) in sorted.iter_mut().filter(|(id, _)| is_built_in(id)) {
+        let uses_status = |job: &Job| job.condition.as_ref().is_some_and(Condition::uses_status);
+        if !uses_status(job) && job.needs.iter().any(|need| lenient.contains(need.as_str())) {
+            let own = job.condition.replace(Condition::after(job.needs.iter().map(|need| need.as_str())));
+            job.require(own);
+        }
+        lenient.extend(uses_status(job).then_some(id.as_str()));
     }
 }
 

@@ -17,6 +17,7 @@ mod placement;
 mod runtimes;
 mod safe_outputs;
 mod stages;
+mod step_groups;
 mod tool_steps;
 pub(crate) mod triggers;
 mod variables;
@@ -33,11 +34,12 @@ pub use self::install::INSTALL_STEP;
 pub(crate) use self::install::Install;
 pub(crate) use self::placement::{OwnOutputs, Placement};
 pub use self::stages::step_id;
+pub(crate) use self::stages::{SANDBOX_RUNNER, SLIM_RUNNER};
+pub(crate) use self::tool_steps::SAVE_CACHE;
 use crate::actions::{Job, TokenPermissions, Workflow};
 use crate::expressions::reads;
 use crate::frontmatter::events::Event;
 use crate::frontmatter::{Checkout, Frontmatter};
-
 use crate::gh_aw_settings::RepositorySettings;
 
 pub(crate) const PRE_ACTIVATION: &str = "pre_activation";
@@ -94,17 +96,20 @@ pub(crate) fn lower(plan: &Plan<'_>, diagnostics: &mut Diagnostics) -> Workflow 
     jobs[0].require(filters::condition(plan.id, plan.events, &plan.front.on));
     authored::add(plan, &mut jobs, diagnostics);
     place_condition(plan, &mut jobs);
+    jobs.values_mut().for_each(|job| step_groups::spread(job, diagnostics));
     variables::hand_out(&mut jobs, &printed.variables, diagnostics);
-    tool_steps::add(plan, &mut jobs);
+    tool_steps::add(plan, &mut jobs, diagnostics);
     if let Some(call) = on.get_mut("workflow_call") {
         calls::offer_outputs(plan, call);
-        calls::declare_secrets(&jobs, call);
+        calls::declare_secrets(plan, &jobs, call);
     }
     graph::connect(&mut jobs, on.get("workflow_call"));
     graph::sort(&mut jobs, diagnostics);
+    graph::carry_on(&mut jobs);
     place_environment(plan, &mut jobs);
     for (id, job) in jobs.iter_mut().filter(|(id, _)| is_built_in(id)) {
         job.name.get_or_insert_with(|| id.clone().into());
+        stages::make_time(job);
     }
 
     let mut env = plan.front.env.clone();

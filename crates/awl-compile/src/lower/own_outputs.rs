@@ -4,7 +4,7 @@ use awl_outputs::AuthoredTool;
 use awl_policy::Stage::{Agent, Detection, SafeOutputs};
 use awl_syntax::{Config, Diagnostics, Map, Node, Reader, expr};
 
-use super::{Plan, authored, stages};
+use super::{Plan, authored, stages, tool_steps};
 use crate::actions::{Condition, Job, RunsOn, Secrets, Step, TokenPermissions, Uses, Variables};
 use crate::expressions::braced;
 use crate::pins;
@@ -96,8 +96,7 @@ fn script(tool: &AuthoredTool, Script { name, script, env }: Script) -> Step {
         script.trim_end(),
         serde_json::json!(tool.tool),
     );
-    let step =
-        Step::action(name.as_ref().unwrap_or(&tool.name), &pins::at_known_version("actions/github-script", "v9"));
+    let step = Step::action(name.as_ref().unwrap_or(&tool.name), "actions/github-script");
     let mut step =
         Step { env, span: script.span, ..step }.with("script", Node::from(source).at(script.span)).when(called(tool));
     step.env.set(ITEMS, items_file());
@@ -117,7 +116,7 @@ pub(super) fn jobs(plan: &Plan<'_>, jobs: &mut Map<Job>, diagnostics: &mut Diagn
     let own = &plan.placement.own;
     let authored: Vec<_> =
         own.jobs.iter().filter_map(|tool| Some((tool.tool.clone(), job(plan, tool, diagnostics)?))).collect();
-    for (id, job) in authored.into_iter().chain(own.calls.iter().map(call)) {
+    for (id, job) in authored.into_iter().chain(own.calls.iter().map(|called| call(plan, called))) {
         if plan.front.jobs.contains_key(&id) || authored::is_built_in(&id) {
             diagnostics
                 .error("invalid-job", job.span, format!("there is already a job `{id}`"))
@@ -140,9 +139,8 @@ fn job(plan: &Plan<'_>, tool: &AuthoredTool, diagnostics: &mut Diagnostics) -> O
     let cleared = Condition::new(format!("contains({types}, {})", expr::quote(&format!("\"{}\"", tool.tool))));
     let own = job.condition.take();
     let earlier = job.needs.iter().filter(|need| !is_ours(need) && !own.as_ref().is_some_and(Condition::uses_status));
-    let earlier = earlier.map(|need| Condition::new(format!("needs.{}.result == 'success'", need.value)));
-    job.condition =
-        Condition::all([Condition::new("!cancelled()"), cleared].into_iter().chain(earlier).chain(own.clone()));
+    job.condition = Some(Condition::after(earlier.map(|need| need.as_str())).and(cleared));
+    job.require(own);
     job.need(SafeOutputs.job());
     job.runs_on =
         job.runs_on.or_else(|| plan.front.runs_on_slim.clone()).or_else(|| Some(RunsOn::label("ubuntu-latest")));
@@ -161,12 +159,13 @@ fn job(plan: &Plan<'_>, tool: &AuthoredTool, diagnostics: &mut Diagnostics) -> O
     Some(job)
 }
 
-fn call(called: &Called) -> (String, Job) {
+fn call(plan: &Plan<'_>, called: &Called) -> (String, Job) {
     let payload = stages::job_output(SafeOutputs, "call_workflow_payload");
     let chosen = Condition::one_of(&stages::job_output(SafeOutputs, "call_workflow_name"), &[&called.name]);
     let mut job = Job {
         condition: Some(Condition::new("!cancelled()").and(chosen)),
         permissions: Some(TokenPermissions(called.permissions.clone())),
+        cache_mode: tool_steps::cache_mode_for_saving(plan).filter(|_| called.saves_cache),
         uses: Some(Uses::new(&format!("./{}", called.path))),
         ..Job::default()
     };

@@ -101,7 +101,7 @@ fn set_up(id: &str, language: Option<&Language>, runtime: &Runtime) -> Step {
     let action = named.or(language.map(|language| language.action)).unwrap_or_default();
     let target = match &runtime.action_version {
         Some(version) => format!("{action}@{version}"),
-        None => pins::at_known_version(action, "v1"),
+        None => pins::with_version(action).unwrap_or_else(|| format!("{action}@v1")),
     };
     let mut step = Step { condition: runtime.condition.clone(), ..Step::action(&format!("Set up {id}"), &target) };
     step.uses.iter_mut().for_each(|uses| uses.span = runtime.span);

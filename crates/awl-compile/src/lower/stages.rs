@@ -2,16 +2,16 @@
 
 use awl_policy::wire::{self, output};
 use awl_policy::{Permissions, Stage};
-use awl_syntax::Node;
+use awl_syntax::{Node, Setting};
 
 use super::Plan;
 use crate::actions::{Job, RunsOn, Step, TokenPermissions};
 use crate::expressions::braced;
-use crate::pins;
 
 /// The smallest hosted runner that can start the sandbox.
-pub(super) const SANDBOX_RUNNER: &str = "ubuntu-24.04";
-const SLIM_RUNNER: &str = "ubuntu-slim";
+pub(crate) const SANDBOX_RUNNER: &str = "ubuntu-24.04";
+pub(crate) const SLIM_RUNNER: &str = "ubuntu-slim";
+const SLIM_LIMIT_MINUTES: f64 = 15.0;
 
 /// The id of a stage's step. They are gh-aw's, since authors' expressions name them.
 pub fn step_id(stage: Stage) -> &'static str {
@@ -38,6 +38,15 @@ pub(super) fn slim_runner(plan: &Plan<'_>) -> RunsOn {
     plan.front.runs_on_slim.clone().unwrap_or_else(|| RunsOn::label(SLIM_RUNNER))
 }
 
+/// Moves a job off the default small runner if GitHub would stop it there before its own timeout.
+pub(super) fn make_time(job: &mut Job) {
+    let is_default = |runner: &RunsOn| matches!(runner, RunsOn::Label(label) if label.span.source.is_none());
+    let minutes = job.timeout_minutes.as_ref().and_then(Setting::known);
+    if minutes.is_some_and(|minutes| *minutes > SLIM_LIMIT_MINUTES) && job.runs_on.as_ref().is_some_and(is_default) {
+        job.runs_on = Some(RunsOn::label(SANDBOX_RUNNER));
+    }
+}
+
 /// The step that runs a stage. The Policy's variables are added once it is known which jobs come before it.
 pub(super) fn run(plan: &Plan<'_>, stage: Stage, name: &str) -> Step {
     let mut step = Step::script(name, stage.command()).identified(step_id(stage));
@@ -53,11 +62,11 @@ pub(super) fn job_output(stage: Stage, name: &str) -> String {
 }
 
 pub(super) fn uploader(plan: &Plan<'_>) -> &'static str {
-    if plan.repository.ghes { "actions/upload-artifact@v3.2.2" } else { pins::UPLOAD }
+    if plan.repository.ghes { "actions/upload-artifact@v3.2.2" } else { "actions/upload-artifact" }
 }
 
 pub(super) fn downloader(plan: &Plan<'_>) -> &'static str {
-    if plan.repository.ghes { "actions/download-artifact@v3.1.0" } else { pins::DOWNLOAD }
+    if plan.repository.ghes { "actions/download-artifact@v3.1.0" } else { "actions/download-artifact" }
 }
 
 pub(super) fn record_folder() -> String {

@@ -13,9 +13,7 @@ use crate::parallel;
 use crate::remote::{Memo, Remote};
 use crate::settings::is_hex;
 
-pub(crate) const CHECKOUT: &str = "actions/checkout@v7.0.1";
-pub(crate) const UPLOAD: &str = "actions/upload-artifact@v7.0.1";
-pub(crate) const DOWNLOAD: &str = "actions/download-artifact@v8.0.1";
+pub(crate) const CHECKOUT: &str = "actions/checkout";
 
 /// The actions that awl's own steps use, so that a workflow with no others compiles with no network.
 const BUILT_IN: &[(&str, &str, &str)] = &[
@@ -38,10 +36,10 @@ const BUILT_IN: &[(&str, &str, &str)] = &[
     ("ruby/setup-ruby", "v1.307.0", "6aaa311d81eba98ae12eaffbcb63296ace0efcde"),
 ];
 
-/// An action of [`BUILT_IN`] at its version, or any other at `fallback`.
-pub(crate) fn at_known_version(action: &str, fallback: &str) -> String {
-    let known = BUILT_IN.iter().find(|(name, ..)| *name == repository_of(action));
-    format!("{action}@{}", known.map_or(fallback, |(_, version, _)| version))
+/// An action of [`BUILT_IN`], named with no version, at the version there.
+pub(crate) fn with_version(action: &str) -> Option<String> {
+    let known = BUILT_IN.iter().find(|(name, ..)| *name == repository_of(action) && !action.contains('@'));
+    known.map(|(_, version, _)| format!("{action}@{version}"))
 }
 
 /// The pins of one repository. Those that it has to look up are looked up once, however many workflows ask.

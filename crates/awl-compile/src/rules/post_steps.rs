@@ -48,7 +48,9 @@ fn check(subject: &Subject<'_>, findings: &mut Findings<'_>) {
             .filter(|uses| uses.target.starts_with("./"))
             .map(|uses| (uses.target.clone(), uses.span));
         let scripted = || {
-            step.run.as_ref().and_then(|script| Some((shell::commands(script).find_map(from_workspace)?, script.span)))
+            step.run
+                .as_ref()
+                .and_then(|script| Some((shell::commands(script).into_iter().find_map(from_workspace)?, script.span)))
         };
         let Some((what, span)) = local.or_else(scripted) else { continue };
         let report =

@@ -103,36 +103,29 @@ fn hoist_in(step: &mut Step, default_shell: &str) {
         return;
     }
     let source = script.value.clone();
-    let found = expr::find(&source).unwrap_or_default();
-    let quoting = shell::quoting(
-        &source,
-        &found.iter().map(|embedded| embedded.range.clone()).collect::<Vec<_>>(),
-        is_powershell,
-    );
+    let quoting = shell::quoting(&source, is_powershell);
     // A script with any expression left counts as one, and so has a length limit.
     let is_long = source.len() > expr::MAX_LENGTH / 2;
-    let (mut moved, mut copied) = (String::with_capacity(source.len()), 0);
-    for (embedded, quoting) in found.iter().zip(quoting) {
+    let mut quoting = quoting.into_iter();
+    script.value = expr::replace(&source, |embedded| {
+        let quoting = quoting.next().unwrap_or(Quoting::Literal);
         if quoting == Quoting::Literal
             || (!is_long && paths(embedded).iter().all(is_inert))
             || embedded.parse().is_err()
         {
-            continue;
+            return source[embedded.range.clone()].to_owned();
         }
         let value = braced(embedded.source);
         let stem = variable_name(embedded.source);
         let mut names = (1..).map(|count| if count == 1 { stem.clone() } else { format!("{stem}_{count}") });
         let name = names.find(|name| step.env.text(name).is_none_or(|present| present == value)).unwrap_or_default();
-        moved += &source[copied..embedded.range.start];
-        moved += &match (quoting, is_powershell) {
+        step.env.set(&name, Node::from(value).at(script.span));
+        match (quoting, is_powershell) {
             (Quoting::Single, false) => format!("'\"${{{name}}}\"'"),
             (_, false) => format!("${{{name}}}"),
             (_, true) => format!("${{env:{name}}}"),
-        };
-        copied = embedded.range.end;
-        step.env.set(name, Node::from(value).at(script.span));
-    }
-    script.value = moved + &source[copied..];
+        }
+    });
 }
 
 /// Not `GITHUB_…` or `RUNNER_…`, which a step cannot set.

@@ -1,6 +1,7 @@
 use awl_policy::Stage;
 
 use super::{Findings, Rule, Subject};
+use crate::lower::{INSTALL_STEP, SLIM_RUNNER};
 
 pub(super) const RULE: Rule = Rule {
     id: "unsupported-runner",
@@ -12,14 +13,14 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(subject: &Subject<'_>, findings: &mut Findings<'_>) {
     for (id, job) in &subject.workflow.jobs {
-        let (stage, labels) = (id.parse::<Stage>().ok(), job.runs_on.iter().flat_map(|runner| runner.labels()));
-        for label in labels {
+        let runs_awl = job.steps.iter().any(|step| !step.is_authors() && step.label() == INSTALL_STEP);
+        for label in job.runs_on.iter().flat_map(|runner| runner.labels()) {
             let system = label.to_ascii_lowercase();
             let system = system.split('-').next().unwrap_or_default();
             let is_hosted = ["ubuntu", "macos", "windows"].contains(&system) && label.contains('-');
-            if stage.is_some() && ["macos", "windows"].contains(&system) {
+            if runs_awl && ["macos", "windows"].contains(&system) {
                 findings.error(label.span, format!("awl's jobs run only on Linux, not on `{}`", label.value));
-            } else if stage == Some(Stage::Agent) && label.value == "ubuntu-slim" {
+            } else if id == Stage::Agent.job() && label.value == SLIM_RUNNER {
                 findings
                     .error(label.span, "`ubuntu-slim` is an unprivileged container, which cannot start the sandbox");
             } else if subject.requires_own_runners && is_hosted {

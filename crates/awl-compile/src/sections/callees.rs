@@ -9,6 +9,7 @@ use super::Gathering;
 use crate::actions::TokenPermissions;
 use crate::document::Document;
 use crate::frontmatter::shorthand;
+use crate::lower::SAVE_CACHE;
 use crate::{lock_path, pipeline};
 
 /// A workflow that the agent may choose to call.
@@ -20,6 +21,8 @@ pub(crate) struct Called {
     pub(crate) secrets: Option<Vec<String>>,
     /// A caller must grant all that any of its jobs asks for.
     pub(crate) permissions: Permissions,
+    /// The same goes for writing to the cache.
+    pub(crate) saves_cache: bool,
 }
 
 pub(super) fn dispatched(from: &Gathering<'_>, outputs: &mut Outputs, diagnostics: &mut Diagnostics) {
@@ -56,6 +59,8 @@ pub(super) fn called(from: &Gathering<'_>, outputs: &mut Outputs, diagnostics: &
         };
         let mut permissions = Permissions::default();
         let jobs = tree.get("jobs").into_iter().flat_map(Node::entries);
+        let steps = jobs.clone().filter_map(|job| job.value.get("steps")).flat_map(Node::items);
+        let saves_cache = steps.filter_map(|step| step.get("uses")?.as_str()).any(|uses| uses.starts_with(SAVE_CACHE));
         for granted in jobs.filter_map(|job| job.value.get("permissions").or(tree.get("permissions"))) {
             let granted = TokenPermissions::try_from_node(granted).unwrap_or_default().0;
             granted
@@ -70,6 +75,7 @@ pub(super) fn called(from: &Gathering<'_>, outputs: &mut Outputs, diagnostics: &
             inputs: names("inputs").unwrap_or_default(),
             secrets: names("secrets"),
             permissions,
+            saves_cache,
             path,
         });
     }
@@ -146,6 +152,11 @@ fn callee(path: &str, tree: &Node, event: &str) -> Callee {
     let mut inputs = tree.find(&format!("on.{event}.inputs")).cloned().unwrap_or_default();
     // The run fills this one in, and the agent must not.
     let takes_context = inputs.remove(Relay::INPUT).is_some();
+    if let (Value::Map(entries), "workflow_call") = (&mut inputs.value, event) {
+        for input in entries.iter_mut().map(|entry| &mut entry.value) {
+            implied_default(input).into_iter().for_each(|default| input.set("default", default));
+        }
+    }
     let mut callee = Node::map([("file", path.rsplit('/').next().unwrap_or(path))]);
     tree.get("description")
         .and_then(Node::text)
@@ -162,18 +173,35 @@ fn inert(text: &str) -> String {
     text.replace("${{", "{{")
 }
 
-/// Inputs as the agent is told of them. A default stays with its workflow or action, which applies it.
+/// Inputs as the agent is told of them. A fixed default comes along, since an input that is passed empty gets none.
 fn described<T: Config>(inputs: &Node) -> Map<T> {
     let one = |input: &Node| {
-        let has_default = input.get("default").is_some_and(|default| !default.is_null());
-        let wanted =
-            |key: &str| ["description", "type", "options"].contains(&key) || (key == "required" && !has_default);
+        let default = input.get("default").filter(|default| !default.is_null());
+        let wanted = |key: &str| match key {
+            "description" | "type" | "options" => true,
+            "required" => default.is_none(),
+            _ => key == "default" && !default.is_some_and(is_computed),
+        };
         let mut kept =
             Node::new(Value::Map(input.entries().iter().filter(|entry| wanted(&entry.key)).cloned().collect()));
         kept.walk_mut(&mut |_, node| node.as_str().map(inert).into_iter().for_each(|text| *node = text.into()));
         T::from_node(&kept, &mut Diagnostics::default())
     };
     inputs.entries().iter().filter_map(|entry| Some((entry.key.clone(), one(&entry.value)?))).collect()
+}
+
+fn is_computed(value: &Node) -> bool {
+    value.as_str().is_some_and(|text| text.contains("${{"))
+}
+
+/// What Actions gives an optional input of a call that has no default. It refuses an empty value for these types.
+fn implied_default(input: &Node) -> Option<Node> {
+    let is_open = input.get("default").is_none() && input.get("required").and_then(Node::as_bool) != Some(true);
+    match input.get("type").and_then(Node::as_str).filter(|_| is_open)? {
+        "boolean" => Some(false.into()),
+        "number" => Some(Node::number(0)),
+        _ => None,
+    }
 }
 
 /// Gives an action that declares no inputs those of its `action.yml`, but for any that has an expression as its default,
@@ -204,9 +232,7 @@ pub(super) fn action_inputs(
     match declared {
         Ok(mut declared) => {
             if let Value::Map(entries) = &mut declared.value {
-                entries.retain(|entry| {
-                    !entry.value.get("default").and_then(Node::as_str).is_some_and(|default| default.contains("${{"))
-                });
+                entries.retain(|entry| !entry.value.get("default").is_some_and(is_computed));
             }
             *inputs = described(&declared);
             action.inputs = inputs.keys().cloned().collect();

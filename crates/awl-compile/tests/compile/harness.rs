@@ -44,6 +44,11 @@ impl Repository {
         self.compiler().compile(MAIN)
     }
 
+    /// What cannot be pinned is only a warning.
+    pub(crate) fn compile_unpinned(&self) -> Compiled {
+        Compiler::new(self, Options { allow_action_refs: true, ..<_>::default() }).unwrap().compile(MAIN)
+    }
+
     #[track_caller]
     pub(crate) fn lock(&self) -> Lock {
         let compiled = self.compile();

@@ -146,3 +146,51 @@ fn sections_agents_and_directives() {
     assert_eq!(files, [("s.md", Some("Two")), ("helper.md", None), ("job.md", None)]);
     assert!(lock.policy.tools.web_fetch());
 }
+
+#[test]
+fn plain_workflows_give_their_jobs_and_copilots_setup_its_steps() {
+    let setup = "jobs: {copilot-setup-steps: {steps: [{uses: actions/checkout@v5}, {name: setup, run: date}]}}";
+    let lock = Repository::of(
+        "on: push\nimports: [s.md, build.yml, copilot-setup-steps.yml]\nsteps: [{name: own, run: date}]",
+    )
+    .workflow("s.md", "steps: [{name: shared, run: date}]")
+    .file(".github/workflows/copilot-setup-steps.yml", setup)
+    .file(".github/workflows/build.yml", "---\non: push\njobs: {build: {steps: [{run: make}]}}")
+    .lock();
+    assert_eq!(lock.frontmatter.steps.iter().map(|step| step.label()).collect::<Vec<_>>(), ["setup", "shared", "own"]);
+    assert!(lock.workflow.jobs["agent"].waits_for("build"));
+    assert!(lock.policy.prompt.files.iter().all(|file| file.path.ends_with(".md")));
+}
+
+#[test]
+fn an_import_adds_outputs_and_earlier_steps_to_a_job() {
+    let with = |name: &str| {
+        format!(
+            "jobs: {{activation: {{steps: [{{run: {name}}}]}}, own: {{outputs: {{{name}: x}}, steps: [{{run: {name}}}]}}}}"
+        )
+    };
+    let lock = Repository::of(&format!("on: push\nimports: [s.md]\n{}", with("main")))
+        .workflow("s.md", &with("shared"))
+        .lock();
+    let authored = |job: &str| {
+        let steps = lock.workflow.jobs[job].steps.iter().filter(|step| step.is_authors());
+        steps.map(|step| step.label()).collect::<Vec<_>>()
+    };
+    assert_eq!([authored("activation"), authored("own")], [vec!["shared", "main"], vec!["main"]]);
+    assert_eq!(lock.workflow.jobs["own"].outputs.keys().collect::<Vec<_>>(), ["main", "shared"]);
+}
+
+#[test]
+fn a_file_whose_on_starts_nothing_is_shared() {
+    let compiled = Repository::of("on: {skip-bots: [renovate]}").compile();
+    assert!(compiled.lock.is_none() && !compiled.diagnostics.has_errors());
+}
+
+#[test]
+fn shared_traces_are_labelled_from_the_importers_metadata() {
+    let shared = "observability: {otlp: {endpoint: 'https://example.com', attributes: {team: '${{ github.aw.metadata.team }}'}}}";
+    let with =
+        |metadata: &str| Repository::of(&format!("on: push\nimports: [s.md]\n{metadata}")).workflow("s.md", shared);
+    assert!(with("metadata: {team: docs}").lock().text.contains("team: docs\n"));
+    assert!(with("").messages().contains("Error[missing-key] the workflow's `metadata` has no `team`"));
+}

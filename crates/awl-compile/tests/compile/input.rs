@@ -31,6 +31,50 @@ fn saving_habits_make_no_difference() {
 }
 
 #[test]
+fn an_expression_arrives_as_written_in_every_kind_of_place() {
+    let written = "${{ github.ref == 'a: \"b\" # c'\n  && github.run_id > 1 && 'x' || '<y>' }}";
+    let places = [
+        "env: {A: @}",
+        "run-name: @",
+        "concurrency: @",
+        "model: @",
+        "engine: {id: claude, env: {A: @}}",
+        "network: {allowed: [@]}",
+        "tools: {github: {blocked-users: @, min-integrity: none}}",
+        "safe-outputs: {create-issue: {title-prefix: @}}",
+        "mcp-servers: {own: {command: serve, env: {A: @}}}",
+    ];
+    for place in places {
+        let frontmatter = format!("on: push\n{}", place.replace('@', &serde_json::json!(written).to_string()));
+        let mut found = false;
+        parse(&Repository::of(&frontmatter).lock().text).walk(&mut |_, node| found |= node.as_str() == Some(written));
+        assert!(found, "{place}");
+    }
+}
+
+#[test]
+fn a_block_of_engine_settings_is_carried_as_text() {
+    let block = "[profile]\nname = \"a: b\"\n\njobs:\n";
+    let lock = Repository::of(&format!("on: push\nengine: {{id: codex, config: {}}}", serde_json::json!(block))).lock();
+    let policy = parse(parse(&lock.text).find("env.AWL_POLICY").unwrap().as_str().unwrap());
+    assert_eq!(policy.find("engine.config").and_then(Node::as_str), Some(block));
+}
+
+#[test]
+fn the_prompt_is_delivered_with_no_expression_and_no_tool() {
+    let lock = Repository::of("on: push\ntools: {github: false}").lock();
+    assert_eq!(lock.policy.prompt.files.iter().map(|file| &file.path).collect::<Vec<_>>(), [MAIN]);
+    assert!(lock.workflow.jobs["activation"].step("sanitized").is_some());
+}
+
+#[test]
+fn an_engine_logs_in_with_no_key() {
+    let auth =
+        "type: github-oidc, provider: anthropic, federation-rule-id: a, organization-id: b, service-account-id: c";
+    assert_eq!(Repository::of(&format!("on: push\nengine: {{id: claude, auth: {{{auth}}}}}")).messages(), "");
+}
+
+#[test]
 fn bare_carriage_returns_are_named() {
     let messages = Repository::default().file(MAIN, &CLEAN.replace('\n', "\r")).messages();
     assert!(messages.contains("Error[syntax] its lines end in a carriage return alone"), "{messages}");

@@ -1,3 +1,4 @@
+use awl_syntax::Config;
 use insta::assert_snapshot;
 
 use crate::harness::{Repository, graph, lock, meaning, messages, part};
@@ -115,6 +116,7 @@ checkout:
     Cache
     own
     Check out the pull request
+    Switch to the pull request's branch
     actions/download-artifact
     just before
     Run the agent in the sandbox
@@ -216,6 +218,7 @@ safe-outputs:
       depth: ${{ fromJSON(needs.safe_outputs.outputs.call_workflow_payload)['depth'] }}
     secrets:
       ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+      COPILOT_GITHUB_TOKEN: ${{ secrets.COPILOT_GITHUB_TOKEN }}
       GH_AW_GITHUB_MCP_SERVER_TOKEN: ${{ secrets.GH_AW_GITHUB_MCP_SERVER_TOKEN }}
       GH_AW_GITHUB_TOKEN: ${{ secrets.GH_AW_GITHUB_TOKEN }}
     "#);
@@ -233,6 +236,107 @@ fn all_of_actions_syntax_for_steps_passes_through() {
         "on: push\njobs: {own: {steps: [{id: server, run: date, background: true, env: {LIST: [1, 2]}}, {wait-all: }]}}",
     );
     assert_eq!(part(&lock, "jobs.own.steps"), own);
+}
+
+#[test]
+fn parallel_steps_are_pinned_and_waited_for() {
+    let lock = lock("on: push\njobs: {own: {steps: [{parallel: [{id: a, run: date}, {uses: actions/cache}]}]}}");
+    assert_snapshot!(part(&lock, "jobs.own.steps"), @r"
+    - id: a
+      background: true
+      run: date
+    - id: parallel-1
+      uses: actions/cache@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+      background: true
+    - wait: [a, parallel-1]
+    ");
+}
+
+#[test]
+fn a_job_that_the_author_lets_run_after_a_skipped_one_does_not_stop_the_rest() {
+    let lock = lock(
+        "on: {push: , needs: first}
+if: always() && needs.first.result != 'failure'
+jobs: {first: {if: github.ref_protected, steps: [{run: date}]}}",
+    );
+    assert_snapshot!(graph(&lock), @r"
+    first [] if github.ref_protected
+    activation [first] if always() && needs.first.result != 'failure'
+    agent [activation] if !cancelled() && needs.activation.result == 'success' && needs.activation.outputs.activated == 'true'
+    detection [agent] if !cancelled() && needs.agent.result == 'success' && needs.agent.outputs.proposed == 'true'
+    safe_outputs [activation agent detection] if !cancelled() && needs.agent.result != 'skipped'
+    ");
+}
+
+#[test]
+fn awls_jobs_wait_for_the_jobs_that_their_settings_read() {
+    let lock = lock(
+        "on: push
+jobs: {mint: {steps: [{run: date}]}}
+safe-outputs: {create-issue: , github-token: '${{ needs.mint.outputs.token }}'}",
+    );
+    assert!(lock.workflow.jobs["safe_outputs"].waits_for("mint"));
+}
+
+#[test]
+fn a_job_with_a_long_timeout_leaves_the_small_runner() {
+    let runner = |rest: &str| part(&lock(&format!("on: push\n{rest}")), "jobs.detection.runs-on");
+    let long = "jobs: {detection: {timeout-minutes: 30}}";
+    let runners = [runner(""), runner(long), runner(&format!("{long}\nruns-on-slim: ours"))];
+    assert_eq!(runners, ["ubuntu-slim\n", "ubuntu-24.04\n", "ours\n"]);
+}
+
+#[test]
+fn a_job_of_the_authors_gets_memory_and_no_other_secret() {
+    let lock = lock(
+        "on: push
+engine: claude
+tools: {cache-memory: , repo-memory: }
+jobs: {own: {restore-memory: true, setup-steps: [{name: first, run: date}], steps: [{name: last, run: date}]}}",
+    );
+    assert_eq!(steps(&lock, "own"), "first\nInstall awl\nRestore cache-memory\nRestore memory\nlast\n");
+    assert_eq!(part(&lock, "jobs.own.permissions").split(" #").next(), Some("contents: read"));
+    assert!(!part(&lock, "jobs.own").contains("secrets."));
+}
+
+#[test]
+fn cache_mode_is_asked_for_only_where_github_would_refuse_a_save() {
+    let asks = |repository: Repository, job: &str| {
+        repository.compile_unpinned().lock.unwrap().workflow.jobs[job].cache_mode.is_some()
+    };
+    let on = |on: &str| Repository::of(&format!("on: {on}\ntools: {{cache-memory: }}"));
+    for event in ["daily", "push", "pull_request", "pull_request_review", "release", "workflow_call"] {
+        assert!(!asks(on(event), "safe_outputs"), "{event}");
+    }
+    for event in ["issues", "issue_comment", "pull_request merged"] {
+        assert!(asks(on(event), "safe_outputs"), "{event}");
+    }
+    assert!(!asks(on("issues").file(".github/workflows/aw.json", r#"{"ghes": true}"#), "safe_outputs"));
+    let caller = Repository::of("on: issues\nsafe-outputs: {call-workflow: [worker]}");
+    assert!(asks(caller.workflow("worker.md", "on: workflow_call\ntools: {cache-memory: }"), "call-worker"));
+}
+
+#[test]
+fn an_input_that_the_agent_leaves_out_keeps_its_default() {
+    let worker = "on: {workflow_call: {inputs: {tone: {type: string, default: dry}, deep: {type: boolean}}}}";
+    let lock = Repository::of("on: push\nsafe-outputs: {call-workflow: [worker], actions: {mine: {uses: ./act}}}")
+        .file(".github/workflows/worker.yml", worker)
+        .file("act/action.yml", "inputs: {colour: {default: red}}")
+        .lock();
+    let mut defaults = Vec::new();
+    lock.policy.outputs.write().walk(&mut |keys, node| {
+        if let [.., name, "default"] = keys {
+            defaults.push(format!("{name}: {}", node.text().unwrap()));
+        }
+    });
+    defaults.sort();
+    assert_eq!(defaults, ["colour: red", "deep: false", "tone: dry"]);
+}
+
+#[test]
+fn a_variable_of_the_workflow_may_read_another() {
+    let lock = lock("on: push\nenv: {A: '${{ github.ref }}', B: \"it's\", C: \"x ${{ env.A || env.B || 'env.A' }}\"}");
+    assert_eq!(lock.workflow.env.text("C"), Some("x ${{ (github.ref) || ('it''s') || 'env.A' }}"));
 }
 
 #[test]

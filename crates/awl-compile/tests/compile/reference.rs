@@ -154,9 +154,7 @@ fn probe(path: &str, around: &str, values: &[Json]) -> Outcome {
         let mut tree = Node::from_json(&serde_json::from_str(&around.replace("\"@\"", &value.to_string())).unwrap());
         tree.get("on").is_none().then(|| tree.set("on", Node::map([("issues", Node::null())])));
         let worker = "on: [workflow_call, workflow_dispatch]";
-        let repository = Repository::of(&emit(&tree)).file(".github/workflows/worker.yml", worker);
-        let options = awl_compile::Options { allow_action_refs: true, ..<_>::default() };
-        awl_compile::Compiler::new(&repository, options).unwrap().compile(crate::harness::MAIN)
+        Repository::of(&emit(&tree)).file(".github/workflows/worker.yml", worker).compile_unpinned()
     };
     let without = compile(&json!(null)).lock.as_ref().map(meaning);
     let outcome = |value: &Json| {

@@ -84,6 +84,11 @@ jobs:
 }
 
 #[test]
+fn a_pattern_in_a_late_step_is_not_taken_for_a_program() {
+    assert_eq!(messages("on: push\npost-steps: [{run: \"echo x | sed -E 's#([^/]+)|a/b##'\"}]"), "");
+}
+
+#[test]
 fn what_github_would_refuse_is_refused() {
     assert_snapshot!(messages(r#"on: push
 run-name: ${{ secrets.A }}

@@ -194,6 +194,8 @@ fn a_reusable_workflow_carries_its_prompt_and_declares_its_secrets() {
     secrets:
       ANTHROPIC_API_KEY:
         required: false
+      COPILOT_GITHUB_TOKEN:
+        required: false
       GH_AW_GITHUB_MCP_SERVER_TOKEN:
         required: false
       GH_AW_GITHUB_TOKEN:
@@ -222,4 +224,9 @@ fn mistakes_in_triggers_are_named() {
     job.md:8: Warning[dangerous-trigger] `workflow_run` follows runs on every branch; list the `branches` to follow
     job.md:8: Error[invalid-trigger] `workflow_run` names no workflow to follow; add `workflows: [NAME]`
     ");
+}
+
+#[test]
+fn a_shorthand_for_an_event_that_actions_lacks_says_so() {
+    assert!(messages("on: security alert").contains("GitHub starts no workflow for a code scanning alert"));
 }

@@ -13,6 +13,8 @@ pub const CACHE_FOLDER: &str = "awl/cache";
 pub enum Chore {
     /// Before the author's steps: fills the memory folders, and puts the filter in front of `gh`.
     Prepare,
+    /// In a job of the author's: only fills the memory folders.
+    Restore,
     /// Merges this run's changes into what was just restored. Its output for a slot is the generation to save.
     MergeCache,
     /// Fails unless what was just restored holds this run's changes.

@@ -138,6 +138,7 @@ impl<'a> Trigger<'a> {
             }
         }
         job.set_output(output::HEAD, pull["head"]["sha"].as_str().unwrap_or_default());
+        job.set_output(output::BRANCH, pull["head"]["ref"].as_str().unwrap_or_default());
         Ok(())
     }
 

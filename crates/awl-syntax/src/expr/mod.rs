@@ -90,6 +90,16 @@ pub fn find(text: &str) -> Result<Vec<Embedded<'_>>, Error> {
     Ok(found)
 }
 
+/// `text` with each `${{ … }}` replaced. Text with an unclosed one stays as it is.
+pub fn replace<'a>(text: &'a str, mut replacement: impl FnMut(&Embedded<'a>) -> String) -> String {
+    let (mut result, mut copied) = (String::with_capacity(text.len()), 0);
+    for embedded in find(text).unwrap_or_default() {
+        result.extend([&text[copied..embedded.range.start], &replacement(&embedded)]);
+        copied = embedded.range.end;
+    }
+    result + &text[copied..]
+}
+
 /// The source of the expression, if `text` is one `${{ … }}` and nothing else.
 pub fn whole(text: &str) -> Option<&str> {
     let text = text.trim();

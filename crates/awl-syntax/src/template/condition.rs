@@ -27,12 +27,7 @@ fn text_comparison(written: &str) -> Option<(&str, &str, &str)> {
 }
 
 fn without_braces(written: &str) -> Result<String, expr::Error> {
-    let (mut source, mut copied) = (String::new(), 0);
-    for embedded in expr::find(written)? {
-        source += &format!("{}({})", &written[copied..embedded.range.start], embedded.source);
-        copied = embedded.range.end;
-    }
-    Ok(source + &written[copied..])
+    expr::find(written).map(|_| expr::replace(written, |embedded| format!("({})", embedded.source)))
 }
 
 /// Inputs and outputs are text, so the words for "no" are false too.

@@ -30,6 +30,7 @@ pub async fn run(
     job.temp = temp;
     let result = match chore {
         Chore::Prepare => prepare(&job).await.map(|()| "ready for the workflow's own steps"),
+        Chore::Restore => memory::restore(&job).await.map(|()| "restored the workflow's memory"),
         Chore::MergeCache => memory::cache::settle(&job, false).map(|()| "merged with the newest cache"),
         Chore::CheckCache => memory::cache::settle(&job, true).map(|()| "the cache holds this run's changes"),
     };

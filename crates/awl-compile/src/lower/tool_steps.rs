@@ -1,23 +1,24 @@
 //! The steps that tools and memory add around the stages.
 
-use awl_policy::Stage;
 use awl_policy::memory::{CacheMemory, CacheScope};
 use awl_policy::tools::Trust;
 use awl_policy::tools::chore::{CACHE_FOLDER, CACHES_FOUND, CHORE, Chore};
-use awl_syntax::{Map, Word};
+use awl_policy::wire::TOKEN;
+use awl_policy::{Level, Stage};
+use awl_syntax::{Config, Diagnostics, Map, Word};
 
-use super::{Plan, stages};
+use super::{Plan, is_built_in, stages};
 use crate::actions::{CacheMode, Job, Step};
 use crate::expressions::braced;
-use crate::pins;
+use crate::frontmatter::events::Event;
 
 /// How often a job tries to save, each time on top of whichever run got in first.
 const SAVE_ROUNDS: usize = 2;
-/// Events on which a job may write to the cache without asking. A called workflow has what its caller grants.
+pub(crate) const SAVE_CACHE: &str = "actions/cache/save";
+/// Events that GitHub trusts with the default branch's cache. A called workflow has what its caller grants.
 const TRUSTED_EVENTS: &[&str] = &[
     "delete",
     "page_build",
-    "pull_request",
     "push",
     "registry_package",
     "repository_dispatch",
@@ -25,6 +26,9 @@ const TRUSTED_EVENTS: &[&str] = &[
     "workflow_call",
     "workflow_dispatch",
 ];
+/// Events that run on a ref of their own, and may write to that ref's cache.
+const OTHER_REF_EVENTS: &[&str] =
+    &["merge_group", "pull_request", "pull_request_review", "pull_request_review_comment", "release"];
 
 /// One entry of the Actions cache.
 struct Slot {
@@ -37,7 +41,7 @@ struct Slot {
 }
 
 /// Call it once the stages' steps have their variables, which chores share.
-pub(super) fn add(plan: &Plan<'_>, jobs: &mut Map<Job>) {
+pub(super) fn add(plan: &Plan<'_>, jobs: &mut Map<Job>, diagnostics: &mut Diagnostics) {
     let policy = plan.policy;
     let mut slots: Vec<_> = policy.memory.caches().iter().map(|cache| Slot::of_memory(plan, cache)).collect();
 
@@ -50,6 +54,19 @@ pub(super) fn add(plan: &Plan<'_>, jobs: &mut Map<Job>) {
         steps.extend(chore(agent, Stage::Agent, Chore::Prepare, "Ready memory and gh for your steps"));
     }
     insert(agent, steps, after_install);
+
+    for (id, authored) in plan.front.jobs.iter().filter(|(_, authored)| *authored.restore_memory) {
+        let span = authored.restore_memory.span;
+        if is_built_in(id) || authored.job.uses.is_some() {
+            let message = format!("`jobs.{id}` cannot have `restore-memory`, which is for jobs of your own steps");
+            diagnostics.error("invalid-value", span, message).help("remove it");
+        } else if policy.memory.is_empty() {
+            let message = format!("`jobs.{id}.restore-memory` has no effect: the workflow has no memory");
+            diagnostics.warning("no-effect", span, message).help("remove it, or add a memory under `tools`");
+        } else {
+            lend_memory(plan, &slots, jobs, id, &authored.setup_steps);
+        }
+    }
 
     if let Some(name) = policy.experiments.cache_slot() {
         let slot = Slot {
@@ -67,10 +84,39 @@ pub(super) fn add(plan: &Plan<'_>, jobs: &mut Map<Job>) {
         let job = &mut jobs[Stage::SafeOutputs.job()];
         let steps = saving_steps(job, &slots);
         insert(job, steps, |_| None);
-        if plan.events.keys().any(|event| !TRUSTED_EVENTS.contains(&event.as_str())) {
-            job.cache_mode.get_or_insert(CacheMode::Write);
-        }
+        job.cache_mode = job.cache_mode.or_else(|| cache_mode_for_saving(plan));
     }
+}
+
+/// What a job must ask for to save a cache, if any of the workflow's events would only let it read.
+pub(super) fn cache_mode_for_saving(plan: &Plan<'_>) -> Option<CacheMode> {
+    let only_reads = |(name, event): (&String, &Event)| {
+        // A merged pull request's run is on the branch that it went into.
+        let may_be_merged = name == "pull_request" && event.native.types.iter().any(|kind| kind.value == "closed");
+        may_be_merged || !TRUSTED_EVENTS.iter().chain(OTHER_REF_EVENTS).any(|known| known == name)
+    };
+    // GitHub Enterprise Server does not have the key.
+    (!plan.repository.ghes && plan.events.iter().any(only_reads)).then_some(CacheMode::Write)
+}
+
+/// Fills the memory folders in a job of the author's, after its `setup` steps.
+fn lend_memory(plan: &Plan<'_>, slots: &[Slot], jobs: &mut Map<Job>, id: &str, setup: &[Step]) {
+    let mut settings = Vec::new();
+    plan.policy.memory.write().walk(&mut |_, node| settings.extend(node.text().map(str::to_owned)));
+    let restore = chore(&jobs[Stage::Agent.job()], Stage::Agent, Chore::Restore, "Restore memory").map(|mut step| {
+        let is_needed =
+            |name: &str, text: &str| name == CHORE || name == TOKEN || settings.iter().any(|own| own == text);
+        step.env.retain(|name, value| is_needed(name, value.text()));
+        step
+    });
+    let job = &mut jobs[id];
+    let permissions = &mut job.permissions.get_or_insert_default().0;
+    plan.install.grant(permissions);
+    permissions.merge(&plan.policy.memory.permissions(Level::Read));
+    let steps = std::iter::once(plan.install.step()).chain(slots.iter().map(|slot| slot.restore(true))).chain(restore);
+    let index = job.steps.iter().position(|step| setup.last().is_some_and(|last| last.span == step.span));
+    let index = index.map_or(0, |index| index + 1);
+    job.steps.splice(index..index, steps);
 }
 
 fn is_stage(step: &Step, stage: Stage) -> bool {
@@ -93,7 +139,10 @@ fn chore(job: &Job, stage: Stage, chore: Chore, name: &str) -> Option<Step> {
     let mut step = Step::script(name, stage.command());
     step.env.set(CHORE, chore.word());
     // Saving a cache takes no token, and no step of the author's has run when memory is restored.
-    let unwanted: &[&str] = if chore == Chore::Prepare { &["steps."] } else { &["secrets.", "github.token"] };
+    let unwanted: &[&str] = match chore {
+        Chore::Prepare | Chore::Restore => &["steps."],
+        Chore::MergeCache | Chore::CheckCache => &["secrets.", "github.token"],
+    };
     for (variable, value) in
         own.env.iter().filter(|(_, value)| !unwanted.iter().any(|word| value.text().contains(word)))
     {
@@ -130,9 +179,7 @@ fn saving_steps(job: &Job, slots: &[Slot]) -> Vec<Step> {
         }));
         for slot in slots.iter().filter(|_| kind == Chore::MergeCache) {
             let key = format!("{}{}", slot.prefix, braced(waits(&last, slot)));
-            steps.push(
-                slot.step("Save", "actions/cache/save", key).when(format!("!cancelled() && {}", waits(&last, slot))),
-            );
+            steps.push(slot.step("Save", SAVE_CACHE, key).when(format!("!cancelled() && {}", waits(&last, slot))));
         }
     }
     steps
@@ -165,7 +212,7 @@ impl Slot {
     }
 
     fn step(&self, verb: &str, action: &str, key: String) -> Step {
-        Step::action(&format!("{verb} {}", self.name), &pins::at_known_version(action, "v6"))
+        Step::action(&format!("{verb} {}", self.name), action)
             .with("key", key)
             .with("path", format!("{}/{CACHE_FOLDER}/{}.json", braced("runner.temp"), self.name))
     }
