@@ -83,9 +83,10 @@ fn main() -> io::Result<()> {
             writeln!(out, "| {kilobytes} KB, {name} | {ours:.3} | {beside} |")?;
         }
     }
-    writeln!(out, "\n| Awkward text | 36 KB, ms | 360 KB, ms | Growth |\n|---|--:|--:|--:|")?;
+    writeln!(out, "\n| Awkward text | 32 KB, ms | 320 KB, ms | Growth |\n|---|--:|--:|--:|")?;
     for (name, unit) in AWKWARD {
-        let (small, large) = (fastest_afresh(&repeated(unit, 36_000))?, fastest_afresh(&repeated(unit, 360_000))?);
+        // A larger text of short fences would pass the limit on lines, and cutting it is more work.
+        let (small, large) = (fastest_afresh(&repeated(unit, 32_000))?, fastest_afresh(&repeated(unit, 320_000))?);
         writeln!(out, "| {name} | {small:.2} | {large:.1} | {:.1} |", large / small)?;
     }
     Ok(())

@@ -83,7 +83,10 @@ impl Link<'_> {
             LinkType::Inline => self.has_title || self.destination.contains(' '),
             _ => self.form == LinkType::Reference && self.label.len() > MAX_LABEL,
         };
-        if hides_text || written.contains(['`', '\n']) || written.matches('(').count() > 8 {
+        // Once it is quoted, a mention would no longer match the label of its definition.
+        let loses_label = matches!(self.form, LinkType::Shortcut | LinkType::Collapsed)
+            && text.strip_prefix('@').is_some_and(|name| !rules.mentions.allows(name));
+        if hides_text || loses_label || written.contains(['`', '\n']) || written.matches('(').count() > 8 {
             let kind = if hides_text { RemovalKind::HiddenText } else { RemovalKind::Markup };
             pass.edits.replace(kind, tail, format!("]({})", encoded(&self.destination)));
             return false;

@@ -64,6 +64,7 @@ fn triggers_are_quoted() {
         rules(),
         &[
             ("_@a_, \\@b, &#x40;org/team. `x`@c", "_`@a`_, `@b`, `@org/team`. `x` `@c`"),
+            ("[@a]\n\n[@a]: /a", "[`@a`](/a)"),
             ("a ` b @c", "a \\` b `@c`"),
             ("@<!-- -->a @\u{200b}b", "`@`a `@b`"),
             ("<div>&#64a fixes #1</div>", "<div><code>@a</code> <code>fixes</code> #1</div>"),
