@@ -101,7 +101,7 @@ impl Attack {
     }
 
     /// Runs the script as the engine of a [`job`]. The control is a plain step.
-    pub(super) fn as_engine(self, sections: &str) -> Self {
+    pub(super) fn in_job(self, sections: &str) -> Self {
         Self { guarded: job(sections), control: AS_STEP.into(), ..self }
     }
 

@@ -1,50 +1,22 @@
-//! What this machine lacks for running an agent, and the remedy.
+//! The sandbox, the programs and the package clients of this machine.
 
 use std::path::Path;
 
 use awl_gateway::egress::Upstream;
-use awl_github::{Client, Host, route};
+use awl_policy::Env;
 use awl_policy::network::Network;
 use awl_policy::sandbox::SandboxConfig;
-use awl_policy::{Env, Repository};
 use awl_record::Recorder;
-use awl_sandbox::{Command, RunLimits, Way};
-use serde::Serialize;
-use serde_json::Value as Json;
+use awl_sandbox::{Command, Launch, RunLimits, Way};
 
-use super::site::Site;
-use super::{Plan, registries};
+use super::{Finding, State, finding};
 use crate::Error;
+use crate::enclosure::site::Site;
+use crate::enclosure::{Plan, registries};
 
 /// Fetches from the gateway, which answers even with nothing allowed, and writes to each kind of folder.
 const SELF_TEST: &str = r#"exec 3<> "/dev/tcp/127.0.0.1/${HTTP_PROXY##*:}" && echo 'GET / HTTP/1.0' >&3 && echo >&3 && read -r <&3 &&
     : > probe && mkdir /tmp/probe && mv probe /tmp/probe"#;
-
-const ALLOW_PULL_REQUESTS: &str = "`create-pull-request` with the job's own token opens an issue instead, until \
-    \"Allow GitHub Actions to create and approve pull requests\" is on under Settings, Actions, General";
-
-#[derive(Debug, Serialize)]
-pub struct Finding {
-    pub subject: String,
-    pub state: State,
-    pub detail: String,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub remedies: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum State {
-    Ok,
-    /// Only some workflows need it.
-    Absent,
-    Failed,
-}
-
-fn finding(subject: &str, state: State, detail: impl ToString, remedies: &[&str]) -> Finding {
-    let remedies = remedies.iter().filter(|_| state != State::Ok).map(ToString::to_string).collect();
-    Finding { subject: subject.into(), state, detail: detail.to_string(), remedies }
-}
 
 /// Looks at this machine. It uses the network only to ask a Cargo index where its crates are, `with_registries`.
 pub async fn examine_machine(env: &Env, with_registries: bool) -> Result<Vec<Finding>, Error> {
@@ -88,15 +60,8 @@ pub async fn examine_machine(env: &Env, with_registries: bool) -> Result<Vec<Fin
 
 async fn try_sandbox(env: &Env, folder: &Path) -> Result<Way, Error> {
     let env = env.iter().filter(|(name, _)| !name.to_ascii_uppercase().ends_with("_PROXY")).collect();
-    let enclosure = Plan::for_command(
-        awl_sandbox::Launch::begin(),
-        &env,
-        folder,
-        &Network::allowing([]),
-        &SandboxConfig::default(),
-        &Recorder::default(),
-    )?
-    .build();
+    let (network, config) = (Network::allowing([]), SandboxConfig::default());
+    let enclosure = Plan::for_command(Launch::begin(), &env, folder, &network, &config, &Recorder::default())?.build();
     let output = enclosure.run(Command::new("bash").args(["-c", SELF_TEST]), Vec::new(), RunLimits::default()).await;
     enclosure.stop().await;
     let output = output?;
@@ -156,73 +121,6 @@ fn examine_registries(site: &Site, upstream: &Upstream) -> Vec<Finding> {
         }
     };
     registries::HAVE_CLIENTS.iter().map(examine).collect()
-}
-
-/// Asks GitHub whether workflows can run in a repository. `owner_type` is GitHub's word for what its owner must be.
-pub async fn examine_repository(env: &Env, repository: &Repository, owner_type: Option<&str>) -> Vec<Finding> {
-    let variable = |name: &str| env.get(name).map(str::to_owned);
-    let read = async {
-        let client = Client::login(Host::from_env(variable)?, variable).await?;
-        let found: Json = client.get(route!("/repos/{repo}", repository)).json().await?;
-        // Only an administrator may read these.
-        let actions = client.get(route!("/repos/{repo}/actions/permissions", repository)).json::<Json>().await.ok();
-        let token =
-            client.get(route!("/repos/{repo}/actions/permissions/workflow", repository)).json::<Json>().await.ok();
-        Ok::<_, awl_github::Error>((found, actions, token))
-    };
-    let (found, actions, token) = match read.await {
-        Ok(answers) => answers,
-        Err(error) => {
-            return vec![finding(
-                "repository",
-                State::Failed,
-                error,
-                &["check its name, and set GH_TOKEN or run `gh auth login`"],
-            )];
-        }
-    };
-    let state = |is_fine| if is_fine { State::Ok } else { State::Failed };
-    let owner = found["owner"]["type"].as_str().unwrap_or_default();
-    let mut findings = vec![
-        finding(
-            "repository",
-            state(found["archived"] != true),
-            repository,
-            &["it is archived, so no workflow runs in it"],
-        ),
-        finding(
-            "owner",
-            state(owner_type.is_none_or(|wanted| wanted == owner)),
-            owner,
-            &["it is not of the type that was required"],
-        ),
-    ];
-    findings.extend(actions.and_then(|actions| actions["enabled"].as_bool()).map(|enabled| {
-        finding(
-            "Actions",
-            state(enabled),
-            if enabled { "enabled" } else { "disabled" },
-            &["enable it under Settings, Actions, General"],
-        )
-    }));
-    findings.extend(token.and_then(|token| token["can_approve_pull_request_reviews"].as_bool()).map(|allowed| {
-        let (state, detail) =
-            if allowed { (State::Ok, "Actions may open them") } else { (State::Absent, "Actions may not open them") };
-        finding("pull requests", state, detail, &[ALLOW_PULL_REQUESTS])
-    }));
-    findings
-}
-
-/// Whether `folder` is a clone of the repository.
-pub fn examine_checkout(folder: &Path, repository: &Repository) -> Finding {
-    let git = std::process::Command::new("git").arg("-C").arg(folder).args(["remote", "get-url", "origin"]).output();
-    let origin = git.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default();
-    let mut parts = origin.trim().trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']);
-    let is_clone = [&repository.name, &repository.owner]
-        .iter()
-        .all(|own| parts.next().is_some_and(|part| part.eq_ignore_ascii_case(own)));
-    let remedy = format!("it is not a clone whose `origin` is {repository}");
-    finding("checkout", if is_clone { State::Ok } else { State::Failed }, folder.display(), &[&remedy])
 }
 
 #[cfg(test)]
