@@ -3,12 +3,11 @@
 use std::{
     env::consts::{ARCH, EXE_SUFFIX, OS},
     fs,
-    io::Write,
     path::{Path, PathBuf},
 };
 
 use anyhow::Result;
-use flate2::{Compression, write::GzEncoder};
+use libdeflater::{CompressionLvl, Compressor};
 use sha2::{Digest, Sha256};
 use tokio::process::Command;
 
@@ -36,27 +35,32 @@ pub(crate) async fn run(args: Args) -> Result<()> {
     fs::create_dir_all(&folder)?;
     // The bare binary is for `awl runtime publish --binary`, and is not part of the release.
     fs::copy(&binary, folder.join(format!("awl{EXE_SUFFIX}")))?;
-    for file in package(&binary, &folder.join("release")).await? {
+    for file in package(&binary, &folder.join("release"), CompressionLvl::best()).await? {
         println!("{}", file.display());
     }
     Ok(())
 }
 
 async fn build(profile: &str) -> Result<PathBuf> {
-    let static_link: &[&str] = if OS == "linux" { &["--", "-C", "target-feature=+crt-static"] } else { &[] };
-    project::build_awl("rustc", &[&["--package", "gh-awl", "--profile", profile], static_link].concat()).await
+    let mut options = vec!["--package", "gh-awl", "--profile", profile];
+    if OS == "linux" {
+        // A release aborts on a panic, so it never unwinds.
+        options.extend((profile == "release").then_some("--config=build.rustflags=['-Cforce-unwind-tables=no']"));
+        options.extend(["--", "-Ctarget-feature=+crt-static", "-Clink-arg=-Wl,-z,pack-relative-relocs"]);
+    }
+    project::build_awl("rustc", &options).await
 }
 
 /// Fills `folder` with the archive, the file that `gh extension install` takes, the one that runners take, and their digests.
-pub(crate) async fn package(binary: &Path, folder: &Path) -> Result<Vec<PathBuf>> {
+pub(crate) async fn package(binary: &Path, folder: &Path, level: CompressionLvl) -> Result<Vec<PathBuf>> {
     let bytes = fs::read(binary)?;
     let gh_os = if OS == "macos" { "darwin" } else { OS };
     let gh_arch = if ARCH == "aarch64" { "arm64" } else { "amd64" };
     let name = format!("awl-{}-{ARCH}-{OS}", env!("CARGO_PKG_VERSION"));
 
-    let mut files = vec![(format!("{name}.tar.gz"), gzip(&archive(&name, binary, &bytes).await?)?)];
+    let mut files = vec![(format!("{name}.tar.gz"), gzip(&archive(&name, binary, &bytes).await?, level)?)];
     if OS == "linux" {
-        files.push((format!("awl-{ARCH}.gz"), gzip(&bytes)?));
+        files.push((format!("awl-{ARCH}.gz"), gzip(&bytes, level)?));
     }
     files.push((format!("gh-awl-{gh_os}-{gh_arch}{EXE_SUFFIX}"), bytes));
     let digests = files.iter().map(|(name, bytes)| format!("{}  {name}\n", hex::encode(Sha256::digest(bytes))));
@@ -95,8 +99,11 @@ async fn archive(top: &str, binary: &Path, bytes: &[u8]) -> Result<Vec<u8>> {
     Ok(archive.into_inner()?)
 }
 
-fn gzip(bytes: &[u8]) -> Result<Vec<u8>> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
-    encoder.write_all(bytes)?;
-    Ok(encoder.finish()?)
+/// libdeflate writes ordinary gzip, about 3% smaller than zlib's best.
+fn gzip(bytes: &[u8], level: CompressionLvl) -> Result<Vec<u8>> {
+    let mut compressor = Compressor::new(level);
+    let mut compressed = vec![0; compressor.gzip_compress_bound(bytes.len())];
+    let length = compressor.gzip_compress(bytes, &mut compressed)?;
+    compressed.truncate(length);
+    Ok(compressed)
 }

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use anstyle::{AnsiColor, Style};
 pub use awl_insight::document::visible as inert;
 use awl_run::CancellationToken;
+use tokio::runtime::Builder;
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -80,7 +81,16 @@ pub fn fail(error: &anyhow::Error) -> Status {
 /// Runs async work. Commands that have none start no threads.
 pub fn block_on<T>(work: impl Future<Output = T>) -> io::Result<T> {
     // `awl test` runs whole stages on these threads, so they get the stack that the main thread has.
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(8 << 20).build()?;
+    finish(Builder::new_multi_thread().thread_stack_size(8 << 20), work)
+}
+
+/// [`block_on`] for work that only waits and passes bytes on, which one thread starts and answers sooner.
+pub fn block_on_this_thread<T>(work: impl Future<Output = T>) -> io::Result<T> {
+    finish(&mut Builder::new_current_thread(), work)
+}
+
+fn finish<T>(runtime: &mut Builder, work: impl Future<Output = T>) -> io::Result<T> {
+    let runtime = runtime.enable_all().build()?;
     let value = runtime.block_on(work);
     runtime.shutdown_background();
     Ok(value)

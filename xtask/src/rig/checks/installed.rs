@@ -26,7 +26,7 @@ pub(super) async fn run(rig: &Rig) -> Result<()> {
     // As in a release, and so that a debug build is small enough to upload.
     let stripped = rig.work.join("awl");
     Command::new("strip").arg("-o").arg(&stripped).arg(rig.peer("static").unwrap_or(&rig.awl)).succeed().await?;
-    let files = dist::package(&stripped, &release).await?;
+    let files = dist::package(&stripped, &release, libdeflater::CompressionLvl::fastest()).await?;
     let named =
         |end: &str| files.iter().find(|file| file.to_string_lossy().ends_with(end)).context("a file is missing");
     Command::new("sha256sum").arg("--check").arg(named(".sha256")?).current_dir(&release).succeed().await?;

@@ -73,7 +73,7 @@ pub(super) fn run(arguments: Arguments) -> anyhow::Result<Status> {
         plan.set_env(name, value);
     }
     let enclosure = plan.build();
-    ui::block_on(async {
+    ui::block_on_this_thread(async {
         let status = arguments.supervise(&enclosure).await;
         enclosure.stop().await;
         status
