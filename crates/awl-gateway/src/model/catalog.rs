@@ -10,9 +10,6 @@ use serde::Deserialize;
 const CREDITS_PER_USD: f64 = 100.0;
 const MILLION: f64 = 1e6;
 
-/// Anthropic bills a cache entry that lasts an hour at twice the input price.
-const HOUR_CACHE_FACTOR: f64 = 2.0;
-
 pub(super) static CATALOG: LazyLock<Catalog> =
     LazyLock::new(|| toml::from_str(include_str!("catalog.toml")).expect("a test reads the catalog"));
 
@@ -20,7 +17,9 @@ pub(super) static CATALOG: LazyLock<Catalog> =
 #[serde(deny_unknown_fields)]
 pub(super) struct Catalog {
     pub(super) date: String,
-    search: f64,
+    ultrafast: f64,
+    regional: f64,
+    extras: HashMap<String, Extras>,
     unpriced: Price,
     models: HashMap<String, Price>,
     offered: HashMap<String, Vec<String>>,
@@ -41,6 +40,47 @@ pub(super) struct Price {
     /// Whether this is the high rate for a model that nobody has priced.
     #[serde(skip)]
     pub(super) unpriced: bool,
+    #[serde(skip)]
+    extras: Extras,
+}
+
+/// What a family of models costs beyond its tokens.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+struct Extras {
+    search: f64,
+    fast: f64,
+    lasting_cache: f64,
+}
+
+/// The class of service, which multiplies the price of each token.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Tier {
+    pub(super) speed: Speed,
+    /// Whether the work must stay in one country.
+    pub(super) regional: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Speed {
+    #[default]
+    Standard,
+    Fast,
+    Ultrafast,
+}
+
+impl Speed {
+    /// By any provider's name for it. Slower services are charged as the standard one.
+    pub(super) fn named(name: &str) -> Option<Self> {
+        match name.to_ascii_lowercase().as_str() {
+            "standard" | "standard_only" | "default" | "auto" | "unspecified" | "flex" | "scale" | "on_demand" => {
+                Some(Self::Standard)
+            }
+            "fast" | "priority" | "on_demand_priority" => Some(Self::Fast),
+            "ultrafast" => Some(Self::Ultrafast),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -62,6 +102,13 @@ impl Catalog {
     }
 
     pub(super) fn price(&self, model: &str, own: &Models) -> Price {
+        let name = plain_name(model);
+        let families = self.extras.iter().filter(|(start, _)| name.starts_with(*start));
+        let extras = families.max_by_key(|(start, _)| start.len()).map(|(_, extras)| *extras);
+        Price { extras: extras.unwrap_or_default(), ..self.token_price(model, own) }
+    }
+
+    fn token_price(&self, model: &str, own: &Models) -> Price {
         let listed = self.listed(model);
         let window = listed.unwrap_or(&self.unpriced).window;
         if let Some(cost) = own.cost(model).or_else(|| own.cost(undated(&plain_name(model)))) {
@@ -98,17 +145,23 @@ pub(super) fn undated(mut name: &str) -> &str {
 
 impl Price {
     /// The AI credits that one request costs.
-    pub(super) fn credits(&self, usage: &Usage) -> f64 {
+    pub(super) fn credits(&self, usage: &Usage, tier: Tier) -> f64 {
         let (input_factor, output_factor) =
             self.long.filter(|long| usage.prompt() > long.above).map_or((1.0, 1.0), |long| (long.input, long.output));
         let hour = usage.cache_write_hour.min(usage.cache_write);
         let input = usage.input as f64 * self.input
             + usage.cache_read as f64 * self.cache_read.unwrap_or(self.input)
             + (usage.cache_write - hour) as f64 * self.cache_write.unwrap_or(self.input)
-            + hour as f64 * self.input * HOUR_CACHE_FACTOR;
+            + hour as f64 * self.input * self.extras.lasting_cache;
         let output = usage.output as f64 * self.output + usage.reasoning as f64 * self.reasoning.unwrap_or(self.output);
-        ((input * input_factor + output * output_factor) / MILLION + usage.searches as f64 * CATALOG.search)
-            * CREDITS_PER_USD
+        let speed = match tier.speed {
+            Speed::Standard => 1.0,
+            Speed::Fast => self.extras.fast,
+            Speed::Ultrafast => CATALOG.ultrafast,
+        };
+        let surcharge = if tier.regional { speed * CATALOG.regional } else { speed };
+        let tokens = (input * input_factor + output * output_factor) / MILLION * surcharge;
+        (tokens + usage.searches as f64 * self.extras.search) * CREDITS_PER_USD
     }
 }
 
@@ -117,7 +170,27 @@ mod tests {
     use super::*;
 
     fn credits(model: &str, usage: Usage) -> f64 {
-        (CATALOG.price(model, &Models::default()).credits(&usage) * 1e6).round() / 1e6
+        credits_at(model, usage, Tier::default())
+    }
+
+    fn credits_at(model: &str, usage: Usage, tier: Tier) -> f64 {
+        (CATALOG.price(model, &Models::default()).credits(&usage, tier) * 1e6).round() / 1e6
+    }
+
+    #[test]
+    fn a_faster_service_raises_the_price_of_tokens_but_not_of_searches() {
+        let usage = Usage { input: 100_000, searches: 1, ..Usage::default() };
+        for (model, speed, regional, credits) in [
+            ("claude-opus-5", Speed::Standard, true, 55.0 + 1.0),
+            ("claude-opus-5", Speed::Fast, false, 100.0 + 1.0),
+            ("gpt-5.5", Speed::Fast, false, 125.0 + 1.0),
+            ("gpt-6-astra", Speed::Ultrafast, false, 600.0 + 1.0),
+            ("gemini-3.5-flash", Speed::Fast, false, 27.0 + 1.4),
+            ("gemini-2.5-pro", Speed::Standard, false, 12.5 + 3.5),
+            ("unknown", Speed::Standard, false, 150.0 + 3.5),
+        ] {
+            assert_eq!(credits_at(model, usage, Tier { speed, regional }), credits, "{model}");
+        }
     }
 
     #[test]

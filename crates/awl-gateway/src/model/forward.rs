@@ -1,5 +1,6 @@
 //! One request's way through the proxy: route, checks, admission, the provider, and fallback models.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
@@ -7,24 +8,19 @@ use std::time::{Duration, Instant};
 use awl_policy::engine::ModelName;
 use awl_record::events::engine::EngineEvent;
 use awl_text::Secret;
+use bytes::Bytes;
+use http::header::CONTENT_LENGTH;
 use http::{HeaderMap, StatusCode};
-use hyper::body::Body as _;
 use tokio::sync::oneshot;
 
+use super::Proxy;
 use super::catalog::CATALOG;
 use super::refusal::{Refusal, discourage_retry};
 use super::relay::{Bill, relay};
 use super::request::ModelRequest;
 use super::route::Route;
 use super::upstream::{Key, describe};
-use super::{Error, Proxy};
-use crate::{BodyError, Request, Response};
-
-/// The largest request that Anthropic accepts.
-const REQUEST_LIMIT: usize = 32 << 20;
-
-/// How many bytes of requests are held at once. Further ones are left unread until there is room.
-pub(super) const HELD_BYTES: usize = 2 * REQUEST_LIMIT;
+use crate::{Request, Response};
 
 /// An agent can be refused without end, and each event is kept in memory.
 const RECORDED_REFUSALS: usize = 200;
@@ -67,47 +63,35 @@ impl Proxy {
         let upstream = &self.settings.upstream;
         let call = match Route::find(&head.method, head.uri.path(), head.uri.query()) {
             Some(Route::ListModels) => {
-                return self.send(self.client.get(upstream.models_url()), &head.headers, None).await;
+                return self.send(|| self.client.get(upstream.models_url()), &head.headers, None).await;
             }
             Some(Route::Call(call)) if upstream.speaks(call.protocol) => call,
             _ => return Err(Refusal::Path(format!("{:.20} {:.200}", head.method.as_str(), head.uri.path()))),
         };
-        let size = body.size_hint().upper().map_or(REQUEST_LIMIT, |size| size.min(REQUEST_LIMIT as u64) as usize);
-        let _room = self.room.acquire_many(size as u32).await;
-        let bytes = body.bytes(REQUEST_LIMIT).await.map_err(|error| match error {
-            BodyError::TooLarge { .. } => Refusal::TooLarge(error.to_string()),
-            BodyError::Broken(_) => Refusal::Invalid(error.to_string()),
-        })?;
-        let mut request = ModelRequest::parse(call, &bytes).map_err(Refusal::Invalid)?;
-        let asked = request.model().filter(|model| model.len() <= 256);
-        let asked = ModelName::parse(asked.ok_or_else(|| Refusal::Invalid("the request names no model".into()))?);
-        let model = self.resolve(&asked).await?.id;
-        let vetted = self.settings.hosted.vet(request.call.protocol, &model, &mut request.body);
-        vetted.map_err(|hosting| Refusal::Forbidden(hosting.to_string()))?;
-        if let Some(warning) = self.meter.warning().filter(|_| self.settings.warn) {
-            request.add_note(&warning);
-        }
+        let (bytes, _room) = self.intake.read(body).await?;
+        let warning = self.meter.warning().filter(|_| self.settings.warn);
+        let request = ModelRequest::check(call, bytes, &self.settings.hosted, warning.as_deref())?;
+        let model = self.resolve(&ModelName::parse(&request.model)).await?.id;
 
-        request.set_model(&model);
-        let mut outcome = self.attempt(&request, &head.headers, client).await;
+        let mut outcome = self.attempt(&request, &model, &head.headers, client).await;
         if let (Ok(Answer { response, secret: Some(token), .. }), Key::Federated(federation)) =
             (&outcome, &upstream.key)
             && response.status() == StatusCode::UNAUTHORIZED
         {
             federation.forget(token).await;
             drop(outcome);
-            outcome = self.attempt(&request, &head.headers, client).await;
+            outcome = self.attempt(&request, &model, &head.headers, client).await;
         }
-        let permitted =
-            |fallback: &&String| **fallback != model && self.settings.models.permits(upstream.provider, fallback);
-        for fallback in self.settings.fallbacks.iter().filter(permitted) {
+        for fallback in &self.settings.fallbacks {
             if !another_model_may_help(&outcome) {
                 break;
             }
+            let Some(fallback) = self.resolve(fallback).await.ok().filter(|fallback| fallback.id != model) else {
+                continue;
+            };
             // The failed call must leave the meter first, or the next could wait for it for ever.
             drop(outcome);
-            request.set_model(fallback);
-            outcome = self.attempt(&request, &head.headers, client).await;
+            outcome = self.attempt(&request, &fallback.id, &head.headers, client).await;
         }
         outcome
     }
@@ -115,11 +99,12 @@ impl Proxy {
     async fn attempt(
         &self,
         request: &ModelRequest,
+        model: &str,
         headers: &HeaderMap,
         client: &mut oneshot::Sender<Response>,
     ) -> Result<Answer, Refusal> {
-        let model = request.model().unwrap_or_default();
-        let url = self.settings.upstream.call_url(&request.call);
+        self.settings.hosted.vet_model(model)?;
+        let url = self.settings.upstream.call_url(&request.call, model);
         let url = url.ok_or_else(|| Refusal::Invalid(format!("`{model}` cannot be the name of a model")))?;
         let mut bill = None;
         if !request.call.is_free() {
@@ -127,29 +112,34 @@ impl Proxy {
             let ticket = tokio::select! {
                 biased;
                 () = client.closed() => return Err(Refusal::Invalid("the engine withdrew its request".into())),
-                ticket = self.meter.admit(price.credits(&request.ceiling()) * request.surcharge()) => ticket?,
+                ticket = self.meter.admit(price.credits(&request.ceiling, request.tier)) => ticket?,
             };
-            bill = Some(Bill::open(ticket, self.recorder.clone(), request, price));
+            bill = Some(Bill::open(ticket, self.recorder.clone(), request, model, price));
         }
-        let mut body = Vec::with_capacity(request.size + 512);
-        serde_json::to_writer(&mut body, &request.body).map_err(|error| Refusal::Invalid(error.to_string()))?;
-        self.send(self.client.post(url).body(body), headers, bill).await
+        let pieces = request.body(model);
+        let post = || {
+            let body = futures_util::stream::iter(pieces.clone().into_iter().map(Ok::<_, Infallible>));
+            let length: usize = pieces.iter().map(Bytes::len).sum();
+            self.client.post(url.clone()).header(CONTENT_LENGTH, length).body(reqwest::Body::wrap_stream(body))
+        };
+        self.send(post, headers, bill).await
     }
 
     async fn send(
         &self,
-        request: reqwest::RequestBuilder,
+        request: impl Fn() -> reqwest::RequestBuilder,
         headers: &HeaderMap,
         mut bill: Option<Bill>,
     ) -> Result<Answer, Refusal> {
         let mut waive = || bill.iter_mut().for_each(Bill::waive);
         let (headers, secret) = self.settings.upstream.headers(headers).await.inspect_err(|_| waive())?;
-        let (request, sent) = (request.headers(headers), Instant::now());
-        let again = request.try_clone();
-        let response = match (request.send().await, again) {
+        let sent = Instant::now();
+        let response = match request().headers(headers.clone()).send().await {
             // A kept connection that the provider had just closed fails at once, with nothing done.
-            (Err(error), Some(again)) if !error.is_connect() && sent.elapsed() < STALE_WITHIN => again.send().await,
-            (response, _) => response,
+            Err(error) if !error.is_connect() && sent.elapsed() < STALE_WITHIN => {
+                request().headers(headers).send().await
+            }
+            response => response,
         };
         let response = response.map_err(|error| {
             // Once a request has been sent, the provider may bill it though no answer came.
@@ -172,14 +162,5 @@ fn another_model_may_help(outcome: &Result<Answer, Refusal>) -> bool {
             response.status().is_server_error() || matches!(response.status().as_u16(), 404 | 408)
         }
         Err(refusal) => matches!(refusal, Refusal::Unreachable(_)),
-    }
-}
-
-impl From<Error> for Refusal {
-    fn from(error: Error) -> Self {
-        match error {
-            Error::Federation { transient: true, .. } => Self::Unreachable(error.to_string()),
-            _ => Self::Forbidden(error.to_string()),
-        }
     }
 }

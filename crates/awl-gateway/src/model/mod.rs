@@ -2,8 +2,11 @@
 
 mod aliases;
 mod catalog;
+mod exchange;
 mod federation;
 mod forward;
+mod intake;
+mod json;
 mod meter;
 mod refusal;
 mod relay;
@@ -25,21 +28,23 @@ use awl_record::Recorder;
 use awl_record::events::engine::Usage;
 use http::HeaderMap;
 use serde_json::Value;
-use tokio::sync::{OnceCell, Semaphore};
+use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
 use self::aliases::Aliases;
-use self::catalog::CATALOG;
-pub use self::federation::{Exchange, Federation, Issuer};
+use self::catalog::{CATALOG, Tier};
+pub use self::federation::{Federation, Issuer};
+use self::intake::Intake;
 use self::meter::Meter;
 pub use self::meter::{CutOff, Limits, Spend};
 pub use self::route::Protocol;
 pub use self::sse::Events;
 pub use self::upstream::{Key, Upstream};
 pub use self::vet::Hosted;
-use crate::Service;
+use crate::{Body, Service};
 
 const LIST_TIMEOUT: Duration = Duration::from_secs(15);
+const LIST_LIMIT: usize = 16 << 20;
 
 /// How long answers in flight get to report their usage once the agent has gone.
 const CLOSING_TIME: Duration = Duration::from_secs(3);
@@ -51,6 +56,8 @@ pub enum Error {
     Client(String),
     #[error("the model's key holds a line break or another character that cannot be sent; set the secret again")]
     BadKey,
+    #[error("`engine.auth.{0}` is empty or not valid")]
+    Auth(&'static str),
     #[error("{party} gave no token: {reason}")]
     Federation { party: &'static str, transient: bool, reason: String },
     #[error("the provider offers no model that `{0}` stands for and that `models` permits; name one in `model`")]
@@ -65,7 +72,7 @@ pub struct Settings {
     pub upstream: Upstream,
     pub models: Models,
     /// Tried in order when the provider fails to serve the model that was asked for.
-    pub fallbacks: Vec<String>,
+    pub fallbacks: Vec<ModelName>,
     /// What the names of the models that the engine can use start with. Aliases stand only for those.
     pub family: &'static str,
     pub hosted: Hosted,
@@ -86,7 +93,7 @@ struct Proxy {
     meter: Meter,
     recorder: Recorder,
     offered: OnceCell<Option<Vec<String>>>,
-    room: Semaphore,
+    intake: Intake,
     refusals: AtomicUsize,
     closed: CancellationToken,
 }
@@ -99,7 +106,7 @@ impl ModelProxy {
             settings,
             recorder,
             offered: OnceCell::new(),
-            room: Semaphore::new(forward::HELD_BYTES),
+            intake: Intake::new(),
             refusals: AtomicUsize::new(0),
             closed: CancellationToken::new(),
         })))
@@ -127,7 +134,7 @@ impl ModelProxy {
 
     /// The credits that `usage` would cost on `model`.
     pub fn quote(&self, model: &str, usage: &Usage) -> f64 {
-        CATALOG.price(model, &self.0.settings.models).credits(usage)
+        CATALOG.price(model, &self.0.settings.models).credits(usage, Tier::default())
     }
 
     pub fn spend(&self) -> Spend {
@@ -189,7 +196,8 @@ impl Proxy {
         let upstream = &self.settings.upstream;
         let (headers, _) = upstream.headers(&HeaderMap::new()).await.ok()?;
         let request = self.client.get(upstream.models_url()).headers(headers).timeout(LIST_TIMEOUT);
-        let list: Value = request.send().await.ok()?.error_for_status().ok()?.json().await.ok()?;
+        let answer = reqwest::Body::from(request.send().await.ok()?.error_for_status().ok()?);
+        let list: Value = serde_json::from_slice(&Body::new(answer).bytes(LIST_LIMIT).await.ok()?).ok()?;
         let ids: Vec<_> = (list["data"].as_array().or(list["models"].as_array())?.iter())
             .filter(|model| model["policy"]["state"].as_str().is_none_or(|state| state == "enabled"))
             .filter_map(|model| model["id"].as_str().or_else(|| model["name"].as_str()?.strip_prefix("models/")))

@@ -3,8 +3,11 @@
 use http::{HeaderValue, StatusCode};
 use serde_json::json;
 
+use super::Error;
+use super::json::Malformed;
 use super::meter::CutOff;
-use crate::{Response, json_response};
+use super::vet::Hosting;
+use crate::{BodyError, Response, json_response};
 
 /// Why a request got no answer from the provider.
 #[derive(Debug, thiserror::Error)]
@@ -21,6 +24,36 @@ pub(super) enum Refusal {
     CutOff(#[from] CutOff),
     #[error("the model provider gave no answer: {0}")]
     Unreachable(String),
+}
+
+impl From<Malformed> for Refusal {
+    fn from(error: Malformed) -> Self {
+        Self::Invalid(error.to_string())
+    }
+}
+
+impl From<Hosting> for Refusal {
+    fn from(error: Hosting) -> Self {
+        Self::Forbidden(error.to_string())
+    }
+}
+
+impl From<BodyError> for Refusal {
+    fn from(error: BodyError) -> Self {
+        match error {
+            BodyError::TooLarge { .. } => Self::TooLarge(error.to_string()),
+            BodyError::Broken(_) => Self::Invalid(error.to_string()),
+        }
+    }
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Federation { transient: true, .. } => Self::Unreachable(error.to_string()),
+            _ => Self::Forbidden(error.to_string()),
+        }
+    }
 }
 
 impl Refusal {

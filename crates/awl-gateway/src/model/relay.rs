@@ -21,13 +21,15 @@ use crate::{Body, Response};
 const PASSED_HEADERS: [&str; 6] =
     ["content-type", "request-id", "retry-after", "retry-after-ms", "x-request-id", "x-should-retry"];
 
+/// Far more than the longest output of any model, with the framing of each token.
+pub(super) const ANSWER_LIMIT: usize = 64 << 20;
+
 /// One call's charge. It is settled when dropped, so no path leaves a call unpaid.
 pub(super) struct Bill {
     ticket: Ticket,
     recorder: Recorder,
     model: String,
     price: Price,
-    surcharge: f64,
     request_bytes: usize,
     continues: bool,
     started: Instant,
@@ -38,17 +40,16 @@ pub(super) struct Bill {
 }
 
 impl Bill {
-    pub(super) fn open(ticket: Ticket, recorder: Recorder, request: &ModelRequest, price: Price) -> Self {
+    pub(super) fn open(ticket: Ticket, recorder: Recorder, request: &ModelRequest, model: &str, price: Price) -> Self {
         Self {
             ticket,
             recorder,
-            model: request.model().unwrap_or_default().to_owned(),
+            model: model.to_owned(),
             price,
-            surcharge: request.surcharge(),
-            request_bytes: request.size,
-            continues: request.continues(),
+            request_bytes: request.bytes.len(),
+            continues: request.continues,
             started: Instant::now(),
-            tally: Tally::new(request.call.protocol),
+            tally: Tally::new(request.call.protocol, request.tier),
             waived: false,
             status: None,
         }
@@ -67,7 +68,7 @@ impl Drop for Bill {
     fn drop(&mut self) {
         let (usage, estimated) =
             if self.waived { (Usage::default(), false) } else { self.tally.total(self.request_bytes) };
-        let credits = self.price.credits(&usage) * self.surcharge;
+        let credits = self.price.credits(&usage, self.tally.tier);
         if !self.waived {
             self.ticket.charge(usage, credits, self.continues && !estimated);
         }
@@ -97,12 +98,16 @@ pub(super) fn relay(
 
     let work = async move {
         let mut events = Events::new(answer.headers());
-        let mut mask = Mask { secret, held: Vec::new() };
+        let (mut mask, mut size) = (Mask { secret, held: Vec::new() }, 0);
         // The answer is read to its end even if the client leaves: the usage comes last, and hanging up must not be a
         // way to get tokens for nothing.
         let last = loop {
             match answer.chunk().await {
+                Ok(Some(chunk)) if size + chunk.len() > ANSWER_LIMIT => {
+                    break Err(format!("the answer is larger than {} MiB", ANSWER_LIMIT >> 20));
+                }
                 Ok(Some(chunk)) => {
+                    size += chunk.len();
                     if let Some(bill) = &mut bill {
                         events.feed(&chunk, |event| bill.tally.read(&event));
                     }

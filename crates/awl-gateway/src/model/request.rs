@@ -1,176 +1,172 @@
-//! A request to a model. What goes upstream is written afresh from the checked value, so the provider cannot read
-//! the bytes differently than the checks did.
+//! A checked request to a model: the engine's own bytes, the few changes to them, and what the meter must know.
+
+use std::ops::Range;
 
 use awl_record::events::engine::Usage;
+use bytes::Bytes;
 use serde_json::{Value, json};
 
-use super::Protocol;
+use super::catalog::{Speed, Tier};
+use super::json::{Document, Json, Splice, mend_escapes, once_each, spliced};
+use super::refusal::Refusal;
 use super::route::Call;
 use super::tally::estimate_tokens;
-
-/// A parsed value takes many times the memory of its text.
-const VALUE_LIMIT: usize = 1_000_000;
+use super::{Hosted, Protocol};
 
 /// Assumed when a request sets no limit on its output.
 const LONGEST_OUTPUT: u64 = 128_000;
 
+const LONGEST_NAME: usize = 256;
+
 #[derive(Debug)]
 pub(super) struct ModelRequest {
     pub(super) call: Call,
-    pub(super) body: Value,
-    pub(super) size: usize,
+    /// The model that the engine asked for.
+    pub(super) model: String,
+    /// Whether the model has already spoken in this conversation.
+    pub(super) continues: bool,
+    /// The most that this request can use.
+    pub(super) ceiling: Usage,
+    pub(super) tier: Tier,
+    pub(super) bytes: Bytes,
+    splices: Vec<Splice>,
+    model_field: Option<Range<usize>>,
 }
 
 impl ModelRequest {
-    pub(super) fn parse(call: Call, bytes: &[u8]) -> Result<Self, String> {
-        if bytes.len() > VALUE_LIMIT && memchr::memchr2_iter(b',', b'{', bytes).count() > VALUE_LIMIT {
-            return Err("the request has too many parts".into());
+    /// `note` is added to a conversation whose agent could act on it.
+    pub(super) fn check(call: Call, bytes: Bytes, hosted: &Hosted, note: Option<&str>) -> Result<Self, Refusal> {
+        let bytes = mend_escapes(bytes)?;
+        let document = Document::parse(&bytes)?;
+        let (body, protocol) = (document.root(), call.protocol);
+        if !body.is_object() {
+            return Err(Refusal::Invalid("the request is not a JSON object".into()));
         }
-        let mut body: Value = serde_json::from_slice(bytes)
-            .or_else(|_| serde_json::from_slice(&without_lone_surrogates(bytes)))
-            .map_err(|error| format!("the request is not JSON: {error}"))?;
-        let fields = body.as_object_mut().ok_or("the request is not a JSON object")?;
-        if let Some(name) = fields.keys().find(|name| name.eq_ignore_ascii_case("model") && *name != "model") {
-            return Err(format!("`{name}` is not a field of the request"));
-        }
-        if call.protocol == Protocol::Gemini {
-            fields.shift_remove("model");
-        }
-        if call.protocol == Protocol::Chat && fields.get("stream") == Some(&Value::Bool(true)) {
+        once_each(&mut body.fields().map(|(name, _)| name).collect::<Vec<_>>())?;
+        let named = body.get("model");
+        let model = call.path_model.clone().or_else(|| Some(named?.text()?.into_owned()));
+        let model = model.filter(|model| model.len() <= LONGEST_NAME);
+        let model = model.ok_or_else(|| Refusal::Invalid("the request names no model".into()))?;
+
+        let mut splices = hosted.vet(protocol, body)?;
+        if protocol == Protocol::Chat && body.get("stream").is_some_and(Json::is_set) {
             // Without this the stream reports no usage.
-            fields.insert("stream_options".into(), json!({"include_usage": true}));
+            splices.push(body.set("stream_options", &json!({"include_usage": true})));
         }
-        Ok(Self { call, body, size: bytes.len() })
-    }
-
-    pub(super) fn model(&self) -> Option<&str> {
-        self.call.path_model.as_deref().or(self.body["model"].as_str())
-    }
-
-    pub(super) fn set_model(&mut self, model: &str) {
-        match &mut self.call.path_model {
-            Some(in_path) => model.clone_into(in_path),
-            None => self.body["model"] = model.into(),
-        }
-    }
-
-    fn turns_key(&self) -> &'static str {
-        match self.call.protocol {
+        let turns = body.get(match protocol {
             Protocol::Messages | Protocol::Chat => "messages",
             Protocol::Responses => "input",
             Protocol::Gemini => "contents",
+        });
+        let turns = turns.filter(|turns| turns.items().any(is_the_models));
+        if let Some((note, turns)) = note.zip(turns)
+            && (protocol == Protocol::Responses || body.get("tools").is_some())
+        {
+            splices.push(add_note(note, turns, protocol));
         }
+        let (ceiling, tier, model_field) = (ceiling(body), tier(body), named.map(Json::field_range));
+        Ok(Self { call, model, continues: turns.is_some(), ceiling, tier, bytes: bytes.clone(), splices, model_field })
     }
 
-    /// Whether the model has already spoken in this conversation.
-    pub(super) fn continues(&self) -> bool {
-        let by_model = |turn: &Value| {
-            matches!(turn["role"].as_str(), Some("assistant" | "model")) || turn.get("call_id").is_some()
-        };
-        self.body[self.turns_key()].as_array().is_some_and(|turns| turns.iter().any(by_model))
-    }
-
-    /// The most that this request can use.
-    pub(super) fn ceiling(&self) -> Usage {
-        let (body, config) = (&self.body, &self.body["generationConfig"]);
-        let limits = [
-            &body["max_tokens"],
-            &body["max_completion_tokens"],
-            &body["max_output_tokens"],
-            &config["maxOutputTokens"],
-        ];
-        let output = limits.into_iter().filter_map(Value::as_u64).filter(|limit| *limit > 0).max();
-        let answers = body["n"].as_u64().max(config["candidateCount"].as_u64()).unwrap_or(1).clamp(1, 128);
-        let output = output.unwrap_or(LONGEST_OUTPUT).min(10 * LONGEST_OUTPUT) * answers;
-        Usage { cache_write: estimate_tokens(self.size), output, ..Usage::default() }
-    }
-
-    /// How many times the list price the provider takes for the service that is asked for.
-    pub(super) fn surcharge(&self) -> f64 {
-        match (self.body["speed"].as_str(), self.body["service_tier"].as_str()) {
-            (None | Some("standard"), None | Some("auto" | "default" | "flex" | "standard_only")) => 1.0,
-            (None | Some("standard"), Some("priority" | "fast")) => 2.0,
-            _ => 6.0,
-        }
-    }
-
-    /// Adds a note at the very end, where it leaves the cached prefix as it was. A request that offers no tools has no
-    /// way to act on one.
-    pub(super) fn add_note(&mut self, note: &str) {
-        let (protocol, key) = (self.call.protocol, self.turns_key());
-        if !self.continues() || (protocol != Protocol::Responses && self.body.get("tools").is_none()) {
-            return;
-        }
-        let Some(Value::Array(turns)) = self.body.get_mut(key) else { return };
-        let last = turns.last_mut().filter(|last| last["role"] == "user");
-        match protocol {
-            Protocol::Chat | Protocol::Responses => turns.push(json!({"role": "user", "content": note})),
-            Protocol::Gemini => turns.push(json!({"role": "user", "parts": [{"text": note}]})),
-            Protocol::Messages => match last.and_then(|last| last.get_mut("content")) {
-                Some(Value::Array(blocks)) => blocks.push(json!({"type": "text", "text": note})),
-                _ => turns.push(json!({"role": "user", "content": note})),
-            },
-        }
+    /// What to send to have `model` answer, in pieces.
+    pub(super) fn body(&self, model: &str) -> Vec<Bytes> {
+        // Where the path names the model, the body must not name another.
+        let model = if self.call.path_model.is_some() { Value::Null } else { model.into() };
+        let named = self.model_field.clone().map(|field| Splice::field(field, "model", &model));
+        spliced(&self.bytes, self.splices.iter().cloned().chain(named).collect())
     }
 }
 
-/// JavaScript engines cut text in the middle of a surrogate pair, which no Rust string can hold.
-fn without_lone_surrogates(json: &[u8]) -> Vec<u8> {
-    let unit = |at: usize| {
-        let digits = json.get(at..at + 6)?.strip_prefix(b"\\u")?;
-        u16::from_str_radix(std::str::from_utf8(digits).ok()?, 16).ok()
+fn is_the_models(turn: Json<'_>) -> bool {
+    turn.has("role", "assistant") || turn.has("role", "model") || turn.get("callid").is_some()
+}
+
+fn ceiling(body: Json<'_>) -> Usage {
+    let places = || [Some(body), body.get("generationconfig")].into_iter().flatten();
+    let most = |names: &[&str]| {
+        let fields = places().flat_map(Json::fields).filter(|(name, _)| names.contains(&name.as_ref()));
+        fields.filter_map(|(_, value)| value.count()).max().filter(|most| *most > 0)
     };
-    let (mut mended, mut at) = (json.to_vec(), 0);
-    while let Some(found) = json.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
-        at += found;
-        match (unit(at), unit(at + 6)) {
-            (Some(0xD800..0xDC00), Some(0xDC00..0xE000)) => at += 10,
-            (Some(0xD800..0xE000), _) => mended[at..at + 6].copy_from_slice(b"\\ufffd"),
-            _ => {}
-        }
-        at += 2;
+    let output = most(&["maxtokens", "maxcompletiontokens", "maxoutputtokens"]).unwrap_or(LONGEST_OUTPUT);
+    let output = output.min(10 * LONGEST_OUTPUT) * most(&["n", "candidatecount"]).unwrap_or(1).min(128);
+    Usage { cache_write: estimate_tokens(body.raw().len()), output, ..Usage::default() }
+}
+
+/// A service that has no known name is taken for the dearest.
+fn tier(body: Json<'_>) -> Tier {
+    let asked = |name| body.get(name).filter(|value| value.is_set());
+    let speed = |value: Json<'_>| value.text().and_then(|name| Speed::named(&name)).unwrap_or(Speed::Ultrafast);
+    Tier {
+        speed: ["speed", "servicetier"].into_iter().filter_map(asked).map(speed).max().unwrap_or_default(),
+        regional: asked("inferencegeo").is_some() && !body.has("inferencegeo", "global"),
     }
-    mended
+}
+
+/// The note goes at the very end, where it leaves the cached prefix as it was.
+fn add_note(note: &str, turns: Json<'_>, protocol: Protocol) -> Splice {
+    let last = turns.items().last().filter(|last| last.has("role", "user"));
+    match (protocol, last.and_then(|last| last.get("content"))) {
+        (Protocol::Messages, Some(blocks)) if blocks.is_array() => blocks.push(&json!({"type": "text", "text": note})),
+        (Protocol::Gemini, _) => turns.push(&json!({"role": "user", "parts": [{"text": note}]})),
+        _ => turns.push(&json!({"role": "user", "content": note})),
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn parse(protocol: Protocol, body: &str) -> Result<ModelRequest, String> {
-        ModelRequest::parse(Call { protocol, action: "", path_model: None, query: None }, body.as_bytes())
+    fn check(protocol: Protocol, body: &str, note: Option<&str>) -> Result<ModelRequest, Refusal> {
+        let path_model = (protocol == Protocol::Gemini).then(|| "m".to_owned());
+        let call = Call { protocol, action: "", path_model, query: None };
+        ModelRequest::check(call, body.to_owned().into(), &Hosted::default(), note)
+    }
+
+    fn sent(protocol: Protocol, body: &str, note: Option<&str>) -> String {
+        String::from_utf8(check(protocol, body, note).unwrap().body("sent").concat()).unwrap()
+    }
+
+    #[test]
+    fn only_the_model_changes() {
+        let body = r#" {"a": "\u00e9\/", "\u004dodel" : "asked", "b": 1.50} "#;
+        assert_eq!(sent(Protocol::Messages, body, None), r#" {"a": "\u00e9\/", "model":"sent", "b": 1.50} "#);
+        assert_eq!(sent(Protocol::Gemini, r#"{"model": "dear"}"#, None), r#"{"model":null}"#);
     }
 
     #[test]
     fn a_chat_stream_always_reports_usage() {
-        let request = parse(Protocol::Chat, r#"{"stream": true, "stream_options": {"include_usage": false}}"#).unwrap();
-        assert_eq!(request.body["stream_options"], json!({"include_usage": true}));
+        for options in ["", r#","stream_options": {"include_usage": false}"#, r#","streamOptions": null"#] {
+            let sent = sent(Protocol::Chat, &format!(r#"{{"model":"m","stream":true{options}}}"#), None);
+            assert_eq!(sent, r#"{"model":"sent","stream":true,"stream_options":{"include_usage":true}}"#);
+        }
     }
 
     #[test]
-    fn a_model_named_twice_goes_upstream_once() {
-        let request = parse(Protocol::Messages, r#"{"model": "dear", "model": "cheap"}"#).unwrap();
-        assert_eq!(request.body.to_string(), r#"{"model":"cheap"}"#);
-        assert!(parse(Protocol::Messages, r#"{"model": "cheap", "Model": "dear"}"#).is_err());
-    }
-
-    #[test]
-    fn a_request_of_countless_parts_is_refused_unparsed() {
-        let body = format!(r#"{{"a": [{}0]}}"#, "0,".repeat(VALUE_LIMIT));
-        assert_eq!(parse(Protocol::Chat, &body).unwrap_err(), "the request has too many parts");
-    }
-
-    #[test]
-    fn half_a_surrogate_pair_is_mended() {
-        let request = parse(Protocol::Chat, r#"{"a": "\ud83d\ude00 \ud83d \\ud83d"}"#).unwrap();
-        assert_eq!(request.body["a"], "😀 \u{fffd} \\ud83d");
+    fn a_field_cannot_be_given_twice_in_any_spelling() {
+        for second in ["model", "Model", r"mod\u0065l", "_model"] {
+            let refusal = check(Protocol::Messages, &format!(r#"{{"model": "cheap", "{second}": "dear"}}"#), None);
+            assert_eq!(refusal.unwrap_err().to_string(), "the request has the key `model` twice");
+        }
     }
 
     #[test]
     fn a_note_follows_the_tool_results() {
-        let body = json!({"tools": [], "messages": [{"role": "assistant"}, {"role": "user", "content": [1]}]});
-        let mut request = parse(Protocol::Messages, &body.to_string()).unwrap();
-        request.add_note("hurry");
-        assert_eq!(request.body["messages"][1]["content"], json!([1, {"type": "text", "text": "hurry"}]));
+        let body = r#"{"model":"m","tools":[],"messages":[{"role":"assistant"},{"role":"user","content":[1]}]}"#;
+        assert!(sent(Protocol::Messages, body, Some("hurry")).ends_with(r#"[1,{"type":"text","text":"hurry"}]}]}"#));
+        assert!(sent(Protocol::Chat, body, Some("hurry")).ends_with(r#"[1]},{"role":"user","content":"hurry"}]}"#));
+    }
+
+    #[test]
+    fn the_ceiling_and_the_tier_are_read_in_each_providers_spelling() {
+        for (protocol, fields, output, speed, regional) in [
+            (Protocol::Messages, r#""max_tokens": 9, "speed": "fast", "inference_geo": "us""#, 9, Speed::Fast, true),
+            (Protocol::Chat, r#""max_tokens": 9.0, "n": 2, "service_tier": "scale""#, 18, Speed::Standard, false),
+            (Protocol::Responses, r#""service_tier": "new""#, LONGEST_OUTPUT, Speed::Ultrafast, false),
+            (Protocol::Gemini, r#""generation_config": {"max_output_tokens": "9"}"#, 9, Speed::Standard, false),
+            (Protocol::Gemini, r#""serviceTier": "priority""#, LONGEST_OUTPUT, Speed::Fast, false),
+        ] {
+            let request = check(protocol, &format!(r#"{{"model": "m", {fields}}}"#), None).unwrap();
+            assert_eq!((request.ceiling.output, request.tier), (output, Tier { speed, regional }), "{fields}");
+        }
     }
 }

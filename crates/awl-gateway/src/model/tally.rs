@@ -4,6 +4,7 @@ use awl_record::events::engine::Usage;
 use serde_json::Value;
 
 use super::Protocol;
+use super::catalog::{Speed, Tier};
 
 /// Fewer than real text or code needs, so that an estimate errs high.
 const BYTES_PER_TOKEN: u64 = 3;
@@ -17,14 +18,25 @@ pub(super) fn estimate_tokens(bytes: usize) -> u64 {
 pub(super) struct Tally {
     protocol: Protocol,
     usage: Usage,
+    /// What Anthropic used to compact the conversation, which its totals leave out.
+    compaction: Usage,
+    /// The one that was asked for, until the provider says which it gave. An account's default may be a dearer one.
+    pub(super) tier: Tier,
     /// Whether the provider has given its last figures.
     closed: bool,
     generated_bytes: usize,
 }
 
 impl Tally {
-    pub(super) fn new(protocol: Protocol) -> Self {
-        Self { protocol, usage: Usage::default(), closed: false, generated_bytes: 0 }
+    pub(super) fn new(protocol: Protocol, tier: Tier) -> Self {
+        Self {
+            protocol,
+            usage: Usage::default(),
+            compaction: Usage::default(),
+            tier,
+            closed: false,
+            generated_bytes: 0,
+        }
     }
 
     pub(super) fn read(&mut self, event: &Value) {
@@ -39,6 +51,7 @@ impl Tally {
     /// The usage, and whether it is an estimate. An answer that broke off is billed all the same, so it is never free.
     pub(super) fn total(&self, request_bytes: usize) -> (Usage, bool) {
         let mut usage = self.usage;
+        usage += self.compaction;
         if self.closed && usage.tokens() > 0 {
             return (usage, false);
         }
@@ -53,20 +66,15 @@ impl Tally {
         self.generated_bytes += text_bytes(&event["delta"]) + text_bytes(&event["content"]);
         let opening = event["type"] == "message_start";
         let reported = if opening { &event["message"]["usage"] } else { &event["usage"] };
-        // Later figures are running totals, and some gateways send zeros for those that have not changed.
-        let usage = &mut self.usage;
-        for (total, figure) in [
-            (&mut usage.input, &reported["input_tokens"]),
-            (&mut usage.cache_read, &reported["cache_read_input_tokens"]),
-            (&mut usage.cache_write, &reported["cache_creation_input_tokens"]),
-            (&mut usage.cache_write_hour, &reported["cache_creation"]["ephemeral_1h_input_tokens"]),
-            (&mut usage.output, &reported["output_tokens"]),
-            (&mut usage.searches, &reported["server_tool_use"]["web_search_requests"]),
-        ] {
-            if count(figure) > 0 {
-                *total = count(figure);
+        self.usage = anthropic(self.usage, reported);
+        if let Some(iterations) = reported["iterations"].as_array() {
+            self.compaction = Usage::default();
+            for iteration in iterations.iter().filter(|iteration| iteration["type"] == "compaction") {
+                self.compaction += anthropic(Usage::default(), iteration);
             }
         }
+        self.served_at(&reported["speed"]);
+        self.tier.regional |= reported["inference_geo"] == "us";
         self.closed |= !opening && reported.is_object();
     }
 
@@ -83,6 +91,7 @@ impl Tally {
         let reported = &response["usage"];
         if reported.is_object() {
             self.openai(reported, ["input_tokens", "input_tokens_details", "output_tokens", "output_tokens_details"]);
+            self.served_at(&response["service_tier"]);
             self.closed = true;
         }
     }
@@ -96,6 +105,7 @@ impl Tally {
                 reported,
                 ["prompt_tokens", "prompt_tokens_details", "completion_tokens", "completion_tokens_details"],
             );
+            self.served_at(&event["service_tier"]);
             self.closed |= choice.is_null() || choice["finish_reason"].is_string() || text_bytes(&choice["delta"]) == 0;
         }
     }
@@ -108,6 +118,7 @@ impl Tally {
         let usage = &mut self.usage;
         usage.cache_read = count(&reported[input_details]["cached_tokens"]).min(input);
         usage.cache_write = count(&reported[input_details]["cache_write_tokens"]).min(input - usage.cache_read);
+        usage.cache_write_hour = count(&reported[input_details]["cache_write_tokens_details"]["ttl_12h_tokens"]);
         usage.input = input - usage.cache_read - usage.cache_write;
         usage.reasoning = count(&reported[output_details]["reasoning_tokens"]).min(output);
         usage.output = output - usage.reasoning;
@@ -128,8 +139,34 @@ impl Tally {
             usage.output = count(&reported["candidatesTokenCount"]);
             usage.reasoning = count(&reported["thoughtsTokenCount"]);
         }
+        self.served_at(reported.get("serviceTier").unwrap_or(&reported["trafficType"]));
         self.closed |= candidate["finishReason"].is_string() || event["promptFeedback"]["blockReason"].is_string();
     }
+
+    fn served_at(&mut self, speed: &Value) {
+        let named = speed.as_str().filter(|name| *name != "auto").and_then(Speed::named);
+        self.tier.speed = named.unwrap_or(self.tier.speed);
+    }
+}
+
+/// Anthropic's later figures are running totals, and some gateways send zeros for those that have not changed.
+fn anthropic(mut usage: Usage, reported: &Value) -> Usage {
+    usage.output += usage.reasoning;
+    for (total, figure) in [
+        (&mut usage.input, &reported["input_tokens"]),
+        (&mut usage.cache_read, &reported["cache_read_input_tokens"]),
+        (&mut usage.cache_write, &reported["cache_creation_input_tokens"]),
+        (&mut usage.cache_write_hour, &reported["cache_creation"]["ephemeral_1h_input_tokens"]),
+        (&mut usage.output, &reported["output_tokens"]),
+        (&mut usage.reasoning, &reported["output_tokens_details"]["thinking_tokens"]),
+        (&mut usage.searches, &reported["server_tool_use"]["web_search_requests"]),
+    ] {
+        if count(figure) > 0 {
+            *total = count(figure);
+        }
+    }
+    let reasoning = usage.reasoning.min(usage.output);
+    Usage { output: usage.output - reasoning, reasoning, ..usage }
 }
 
 /// A reported figure, bounded so that sums of them cannot overflow.
@@ -158,9 +195,41 @@ mod tests {
     use super::*;
 
     fn total(protocol: Protocol, events: &[Value]) -> (Usage, bool) {
-        let mut tally = Tally::new(protocol);
+        tally(protocol, events).total(3000)
+    }
+
+    fn tally(protocol: Protocol, events: &[Value]) -> Tally {
+        let mut tally = Tally::new(protocol, Tier::default());
         events.iter().for_each(|event| tally.read(event));
-        tally.total(3000)
+        tally
+    }
+
+    #[test]
+    fn the_service_that_was_given_is_charged_though_none_was_asked_for() {
+        for (protocol, event, speed, regional) in [
+            (Protocol::Messages, json!({"usage": {"speed": "fast", "inference_geo": "us"}}), Speed::Fast, true),
+            (Protocol::Messages, json!({"usage": {"inference_geo": "not_available"}}), Speed::Standard, false),
+            (
+                Protocol::Responses,
+                json!({"response": {"usage": {}, "service_tier": "ultrafast"}}),
+                Speed::Ultrafast,
+                false,
+            ),
+            (Protocol::Chat, json!({"usage": {}, "service_tier": "priority"}), Speed::Fast, false),
+            (Protocol::Chat, json!({"usage": {}, "service_tier": "a-gateways-own"}), Speed::Standard, false),
+            (Protocol::Gemini, json!({"usageMetadata": {"serviceTier": "priority"}}), Speed::Fast, false),
+        ] {
+            assert_eq!(tally(protocol, std::slice::from_ref(&event)).tier, Tier { speed, regional }, "{event}");
+        }
+    }
+
+    #[test]
+    fn messages_compaction_is_added_and_thinking_is_set_apart() {
+        let iterations = json!([{"type": "compaction", "input_tokens": 150_000, "output_tokens": 3000},
+            {"type": "message", "input_tokens": 10, "output_tokens": 50}]);
+        let delta = json!({"type": "message_delta", "usage": {"input_tokens": 10, "output_tokens": 50,
+            "output_tokens_details": {"thinking_tokens": 20}, "iterations": iterations}});
+        assert_eq!(total(Protocol::Messages, &[delta.clone(), delta]), (usage(150_010, 0, 0, 3030, 20), false));
     }
 
     fn usage(input: u64, cache_read: u64, cache_write: u64, output: u64, reasoning: u64) -> Usage {

@@ -72,9 +72,9 @@ impl Upstream {
         }
     }
 
-    pub(super) fn call_url(&self, call: &Call) -> Option<Url> {
+    pub(super) fn call_url(&self, call: &Call, model: &str) -> Option<Url> {
         let path = match &call.path_model {
-            Some(model) => is_path_safe(model).then(|| format!("models/{model}:{}", call.action))?,
+            Some(_) => is_path_safe(model).then(|| format!("models/{model}:{}", call.action))?,
             // Copilot's own routes have no version, but its Messages route does.
             None if (self.provider, call.protocol) == (Provider::Copilot, Protocol::Messages) => {
                 format!("v1/{}", call.action)
@@ -113,8 +113,13 @@ impl Upstream {
         headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
         headers.entry(ACCEPT).or_insert(HeaderValue::from_static("application/json"));
         headers.entry(USER_AGENT).or_insert(HeaderValue::from_static(concat!("awl/", env!("CARGO_PKG_VERSION"))));
-        if self.provider == Provider::Anthropic {
-            headers.entry("anthropic-version").or_insert(HeaderValue::from_static("2023-06-01"));
+        let usual = match self.provider {
+            Provider::Anthropic => Some(("anthropic-version", "2023-06-01")),
+            Provider::Copilot => Some(("x-initiator", "agent")),
+            Provider::OpenAi | Provider::Google => None,
+        };
+        if let Some((name, value)) = usual {
+            headers.entry(name).or_insert(HeaderValue::from_static(value));
         }
         let (header, prefix, secret) = match &self.key {
             Key::None => return Ok((headers, None)),
@@ -143,12 +148,15 @@ pub(super) fn client_for(url: &Url, roots: &[Certificate]) -> Result<reqwest::Cl
     } else {
         builder = builder.tls_certs_merge(roots.iter().cloned());
     }
-    let loopback = match url.host() {
+    if is_loopback(url) { builder.no_proxy() } else { builder }.build().map_err(|error| Error::Client(describe(error)))
+}
+
+pub(super) fn is_loopback(url: &Url) -> bool {
+    match url.host() {
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),
         host => host == Some(Host::Domain("localhost")),
-    };
-    if loopback { builder.no_proxy() } else { builder }.build().map_err(|error| Error::Client(describe(error)))
+    }
 }
 
 /// An error with its causes, and without its URL, which may be a secret.

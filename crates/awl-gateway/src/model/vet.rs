@@ -4,6 +4,25 @@ use awl_policy::network::HostedWebLimits;
 use serde_json::{Map, Value, json};
 
 use super::Protocol;
+use super::json::{Json, Splice, fold};
+
+/// The kinds of tool that the engine runs itself, or that only find such tools. Folded, and with no date.
+const CLIENT_TOOLS: [&str; 14] = [
+    "applypatch",
+    "bash",
+    "computer",
+    "custom",
+    "function",
+    "functiondeclarations",
+    "localshell",
+    "memory",
+    "namespace",
+    "texteditor",
+    "toolsearch",
+    "toolsearchtoolbm",
+    "toolsearchtoolregex",
+    "wait",
+];
 
 /// What the workflow lets the provider do on its own side.
 #[derive(Clone, Debug, Default)]
@@ -28,131 +47,160 @@ pub(super) enum Hosting {
 }
 
 impl Hosted {
-    pub(super) fn vet(&self, protocol: Protocol, model: &str, body: &mut Value) -> Result<(), Hosting> {
+    /// Some models search the web by themselves.
+    pub(super) fn vet_model(&self, model: &str) -> Result<(), Hosting> {
         let model = model.to_ascii_lowercase();
-        if ["-search", "deep-research", ":online", "sonar"].iter().any(|mark| model.contains(mark)) {
-            self.permit(Hosting::Search, None)?;
-        }
-        for (name, value) in body.as_object_mut().into_iter().flatten().filter(|(_, value)| is_set(value)) {
-            match fold(name).as_str() {
-                "tools" => self.tools(protocol, value)?,
-                "websearchoptions" | "searchparameters" => self.permit(Hosting::Search, None)?,
-                "messages" | "input" | "contents" | "system" | "systeminstruction" => self.content(protocol, value)?,
-                "generatecontentrequest" => self.vet(protocol, "", value)?,
+        let searches = ["-search", "deep-research", ":online", "sonar"].iter().any(|mark| model.contains(mark));
+        if searches { self.permit_unlimited_search() } else { Ok(()) }
+    }
+
+    /// Gives the changes that write the workflow's limits into `body`.
+    pub(super) fn vet(&self, protocol: Protocol, body: Json<'_>) -> Result<Vec<Splice>, Hosting> {
+        let mut vetting = Vetting { hosted: self, protocol, splices: Vec::new() };
+        vetting.request(body).map(|()| vetting.splices)
+    }
+
+    fn permit(&self, hosting: Hosting) -> Result<(), Hosting> {
+        let allowed = if hosting == Hosting::Search { self.search } else { self.fetch };
+        if allowed { Ok(()) } else { Err(hosting) }
+    }
+
+    /// For a way of asking that has no place for limits.
+    fn permit_unlimited_search(&self) -> Result<(), Hosting> {
+        self.permit(Hosting::Search)?;
+        if self.limits.is_some() { Err(Hosting::Unlimited) } else { Ok(()) }
+    }
+}
+
+struct Vetting<'a> {
+    hosted: &'a Hosted,
+    protocol: Protocol,
+    splices: Vec<Splice>,
+}
+
+impl Vetting<'_> {
+    fn request(&mut self, body: Json<'_>) -> Result<(), Hosting> {
+        for (name, value) in body.fields().filter(|(_, value)| value.is_set()) {
+            match &*name {
+                "tools" => self.tools(value)?,
+                "websearchoptions" | "searchparameters" => self.hosted.permit_unlimited_search()?,
+                "messages" | "input" | "contents" | "system" | "systeminstruction" => self.content(value)?,
+                "generatecontentrequest" => self.request(value)?,
                 // Each brings tools, models or stored state that this check cannot see, or defers the bill.
                 "mcpservers" | "container" | "background" | "prompt" | "conversation" | "cachedcontent" | "plugins"
-                | "datasources" | "models" | "fallbacks" => return Err(Hosting::Other(name.clone())),
+                | "datasources" | "models" | "fallbacks" => return Err(other(value.key())),
                 _ => {}
             }
         }
         Ok(())
     }
 
-    /// `tool` is the declaration that asks for it, where that can carry limits.
-    fn permit(&self, hosting: Hosting, tool: Option<(Protocol, &mut Map<String, Value>)>) -> Result<(), Hosting> {
-        if !(if hosting == Hosting::Search { self.search } else { self.fetch }) {
-            return Err(hosting);
-        }
-        let Some(HostedWebLimits { allowed, blocked, max_uses }) = &self.limits else { return Ok(()) };
-        let (key, hosts) = if allowed.is_empty() { ("blocked_domains", blocked) } else { ("allowed_domains", allowed) };
-        match tool {
-            Some((Protocol::Messages, tool)) => {
-                tool.retain(|name, _| !fold(name).ends_with("domains"));
-                tool.insert(key.into(), json!(hosts));
-                tool.extend(max_uses.map(|most| ("max_uses".into(), most.into())));
-            }
-            Some((Protocol::Responses, tool))
-                if tool.get("type").is_some_and(|kind| kind == "web_search") && max_uses.is_none() =>
-            {
-                tool.insert("filters".into(), json!({key: hosts}));
-            }
-            _ => return Err(Hosting::Unlimited),
-        }
-        Ok(())
-    }
-
     /// Only kinds of tool that the client is known to run pass, so a kind that a provider adds later is refused.
-    fn tools(&self, protocol: Protocol, tools: &mut Value) -> Result<(), Hosting> {
-        let tool = match tools {
-            Value::Array(tools) => return tools.iter_mut().try_for_each(|tool| self.tools(protocol, tool)),
-            Value::Object(tool) => tool,
-            _ => return Ok(()),
-        };
-        let kinds = tool.iter().filter_map(|(name, value)| match (protocol, fold(name).as_str()) {
-            (Protocol::Gemini, _) => Some(name.clone()),
-            (_, "type") if !value.is_null() => Some(value.as_str().unwrap_or("?").to_owned()),
-            _ => None,
-        });
-        for kind in kinds.collect::<Vec<_>>() {
-            match fold(&kind).trim_end_matches(|last: char| last.is_ascii_digit()) {
-                "function"
-                | "functiondeclarations"
-                | "custom"
-                | "localshell"
-                | "applypatch"
-                | "bash"
-                | "texteditor"
-                | "memory"
-                | "toolsearch"
-                | "toolsearchtoolregex"
-                | "toolsearchtoolbm"
-                | "namespace" => {}
-                "shell" if tool.get("environment").is_some_and(|place| place["type"] == "local") => {}
-                "websearch" | "websearchpreview" | "googlesearch" | "googlesearchretrieval" => {
-                    self.permit(Hosting::Search, Some((protocol, tool)))?;
-                }
-                "webfetch" | "urlcontext" => self.permit(Hosting::Fetch, Some((protocol, tool)))?,
-                _ => return Err(Hosting::Other(kind.chars().take(64).collect())),
-            }
+    fn tools(&mut self, tool: Json<'_>) -> Result<(), Hosting> {
+        tool.items().try_for_each(|tool| self.tools(tool))?;
+        let mut uses_web = false;
+        for (name, value) in tool.fields() {
+            let kind = match self.protocol {
+                Protocol::Gemini => value.key(),
+                _ if name == "type" && value.raw() != "null" => value,
+                _ => continue,
+            };
+            let hosting =
+                match fold(kind.text().unwrap_or_default()).trim_end_matches(|last: char| last.is_ascii_digit()) {
+                    kind if CLIENT_TOOLS.contains(&kind) => continue,
+                    "shell" if tool.get("environment").is_some_and(|place| place.has("type", "local")) => continue,
+                    "websearch" | "websearchpreview" | "googlesearch" | "googlesearchretrieval" => Hosting::Search,
+                    "webfetch" | "urlcontext" => Hosting::Fetch,
+                    _ => return Err(other(kind)),
+                };
+            self.hosted.permit(hosting)?;
+            uses_web = true;
         }
-        tool.iter_mut().filter(|(name, _)| fold(name) == "tools").try_for_each(|(_, inner)| self.tools(protocol, inner))
+        let mut inner = tool.fields().filter(|(name, _)| name == "tools").map(|(_, inner)| inner);
+        match &self.hosted.limits {
+            Some(_) if uses_web && inner.next().is_some() => Err(Hosting::Unlimited),
+            Some(limits) if uses_web => {
+                self.splices.push(tool.replace(&limited(tool, self.protocol, limits).ok_or(Hosting::Unlimited)?));
+                Ok(())
+            }
+            _ => inner.try_for_each(|inner| self.tools(inner)),
+        }
     }
 
     /// An image or a file given by URL is fetched by the provider, and the URL can carry anything out.
-    fn content(&self, protocol: Protocol, content: &mut Value) -> Result<(), Hosting> {
-        if let Value::Array(items) = content {
-            return items.iter_mut().try_for_each(|item| self.content(protocol, item));
-        }
-        let is_result = protocol == Protocol::Messages
-            && matches!(content["type"].as_str(), Some("web_search_result" | "web_fetch_result"));
-        for (name, value) in content.as_object_mut().into_iter().flatten() {
-            match (fold(name).as_str(), &*value) {
+    fn content(&mut self, content: Json<'_>) -> Result<(), Hosting> {
+        content.items().try_for_each(|item| self.content(item))?;
+        for (name, value) in content.fields() {
+            match &*name {
                 // The arguments and results of the client's own tools are free-form data.
-                ("input" | "args" | "arguments" | "response", _) => {}
+                "input" | "args" | "arguments" | "response" => {}
                 // Earlier results from the web, quoted back. Their URLs are not fetched.
-                ("action" | "citations" | "annotations", _) => {}
-                ("url", _) if is_result && (self.search || self.fetch) => {}
-                ("tools", _) => self.tools(protocol, value)?,
-                (_, Value::String(inline)) if inline.starts_with("data:") => {}
-                (name, Value::String(_)) if name.ends_with("url") || name.ends_with("uri") => {
-                    return Err(Hosting::Fetch);
-                }
-                _ => self.content(protocol, value)?,
+                "action" | "citations" | "annotations" => {}
+                "tools" => self.tools(value)?,
+                _ if !value.is_string() => self.content(value)?,
+                _ if !(name.ends_with("url") || name.ends_with("uri")) || value.raw().starts_with("\"data:") => {}
+                "url" if self.is_web_result(content) => {}
+                _ => return Err(Hosting::Fetch),
             }
         }
         Ok(())
     }
+
+    fn is_web_result(&self, block: Json<'_>) -> bool {
+        self.protocol == Protocol::Messages
+            && (self.hosted.search || self.hosted.fetch)
+            && ["web_search_result", "web_fetch_result"].iter().any(|kind| block.has("type", kind))
+    }
 }
 
-/// Providers differ on case and underscores, so names are compared without them.
-fn fold(name: &str) -> String {
-    let name = if name.is_ascii() { name.to_ascii_lowercase() } else { name.to_uppercase().to_lowercase() };
-    if name.contains('_') { name.replace('_', "") } else { name }
+/// A web tool's declaration with the workflow's limits over the engine's, if it has a place for them.
+fn limited(tool: Json<'_>, protocol: Protocol, limits: &HostedWebLimits) -> Option<Value> {
+    let HostedWebLimits { allowed, blocked, max_uses } = limits;
+    let (key, hosts) = if allowed.is_empty() { ("blocked_domains", blocked) } else { ("allowed_domains", allowed) };
+    let has_filters = tool.has("type", "web_search") || tool.has("type", "web_search_2025_08_26");
+    let own = match (protocol, max_uses) {
+        (Protocol::Messages, Some(most)) => json!({key: hosts, "max_uses": most}),
+        (Protocol::Messages, None) => json!({key: hosts}),
+        (Protocol::Responses, None) if has_filters => json!({"filters": {key: hosts}}),
+        _ => return None,
+    };
+    let mut declared: Map<_, _> = serde_json::from_str(tool.raw()).ok()?;
+    declared.retain(|name, _| match &*fold(name.into()) {
+        "maxuses" => max_uses.is_none(),
+        name => name != "filters" && !name.ends_with("domains"),
+    });
+    declared.extend(own.as_object()?.clone());
+    Some(declared.into())
 }
 
-fn is_set(value: &Value) -> bool {
-    !matches!(value, Value::Null | Value::Bool(false)) && value.as_array().is_none_or(|items| !items.is_empty())
+fn other(name: Json<'_>) -> Hosting {
+    Hosting::Other(name.raw().trim_matches('"').chars().take(64).collect())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::model::Protocol::{Chat, Gemini, Messages, Responses};
+    use crate::model::json::{Document, spliced};
 
     const URL: &str = "https://example.com/?q=data";
 
-    fn refused(protocol: Protocol, body: &Value) -> Option<Hosting> {
-        Hosted::default().vet(protocol, "m", &mut body.clone()).err()
+    /// What would be sent.
+    fn vetted(hosted: &Hosted, protocol: Protocol, body: impl ToString) -> Result<Value, Hosting> {
+        let bytes = bytes::Bytes::from(body.to_string());
+        let splices = hosted.vet(protocol, Document::parse(&bytes).unwrap().root())?;
+        Ok(serde_json::from_slice(&spliced(&bytes, splices).concat()).unwrap())
+    }
+
+    fn refused(protocol: Protocol, body: impl ToString) -> Option<Hosting> {
+        vetted(&Hosted::default(), protocol, body).err()
+    }
+
+    #[test]
+    fn an_escape_hides_nothing() {
+        assert_eq!(refused(Messages, r#"{"\u0074ools": [{"t\u0079pe": "web_se\u0061rch"}]}"#), Some(Hosting::Search));
+        assert_eq!(refused(Chat, r#"{"messages": [{"image_ur\u006c": "https://example.com"}]}"#), Some(Hosting::Fetch));
+        assert!(matches!(refused(Responses, r#"{"tools": [{"type": "fun\ction"}]}"#), Some(Hosting::Other(_))));
     }
 
     #[test]
@@ -184,13 +232,9 @@ mod tests {
             (Gemini, json!({"tools": {"functionDeclarations": [], "google_search": {}}})),
         ] {
             assert_eq!(refused(protocol, &body), Some(Hosting::Search), "{body}");
-            assert_eq!(
-                Hosted { search: true, ..Hosted::default() }.vet(protocol, "m", &mut body.clone()),
-                Ok(()),
-                "{body}"
-            );
+            assert_eq!(vetted(&Hosted { search: true, ..Hosted::default() }, protocol, &body), Ok(body));
         }
-        assert_eq!(Hosted::default().vet(Chat, "gpt-5-search-api", &mut json!({})), Err(Hosting::Search));
+        assert_eq!(Hosted::default().vet_model("gpt-5-search-api"), Err(Hosting::Search));
     }
 
     #[test]
@@ -198,12 +242,11 @@ mod tests {
         let limits = HostedWebLimits { allowed: vec!["example.com".into()], ..HostedWebLimits::default() };
         let hosted = Hosted { search: true, fetch: true, limits: Some(limits) };
         let vetted = |protocol, tool| {
-            let mut body = json!({"tools": [tool]});
-            hosted.vet(protocol, "m", &mut body).map(|()| body["tools"][0].take())
+            vetted(&hosted, protocol, json!({"tools": [tool]})).map(|mut body| body["tools"][0].take())
         };
         let fetch = vetted(Messages, json!({"type": "web_fetch_20250910", "blocked_domains": []}));
         assert_eq!(fetch, Ok(json!({"type": "web_fetch_20250910", "allowed_domains": ["example.com"]})));
-        let search = vetted(Responses, json!({"type": "web_search"}));
+        let search = vetted(Responses, json!({"type": "web_search", "Filters": {}}));
         assert_eq!(search, Ok(json!({"type": "web_search", "filters": {"allowed_domains": ["example.com"]}})));
         assert_eq!(vetted(Gemini, json!({"googleSearch": {}})), Err(Hosting::Unlimited));
     }
@@ -231,10 +274,11 @@ mod tests {
             (Messages, json!({"tools": [{"type": "code_execution_20250825"}]})),
             (Responses, json!({"tools": [{"type": "mcp", "server_url": URL}]})),
             (Responses, json!({"tools": [{"type": "shell", "environment": {"type": "container_auto"}}]})),
+            (Responses, json!({"tools": [{"type": "shell", "environment": {"type": "local", "Type": "container"}}]})),
             (Responses, json!({"background": true})),
             (Gemini, json!({"tools": [{"somethingNew": {}}]})),
         ] {
-            let vetted = Hosted { search: true, fetch: true, limits: None }.vet(protocol, "m", &mut body.clone());
+            let vetted = vetted(&Hosted { search: true, fetch: true, limits: None }, protocol, &body);
             assert!(matches!(vetted, Err(Hosting::Other(_))), "{body}");
         }
     }

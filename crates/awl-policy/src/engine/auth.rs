@@ -71,9 +71,8 @@ pub struct Oidc {
     pub azure_tenant_id: Option<String>,
     /// Azure: the application.
     pub azure_client_id: Option<String>,
-    /// Azure: the scope of the token.
-    #[config(default = "https://cognitiveservices.azure.com/.default")]
-    pub azure_scope: String,
+    /// Azure: the scope of the token. The default is that of Cognitive Services in the cloud.
+    pub azure_scope: Option<String>,
     /// Azure: which cloud.
     #[config(default = AzureCloud::Public)]
     pub azure_cloud: AzureCloud,

@@ -78,7 +78,7 @@ pub struct Usage {
     pub input: u64,
     pub cache_read: u64,
     pub cache_write: u64,
-    /// The part of `cache_write` that is kept for an hour, at a higher price.
+    /// The part of `cache_write` that is kept for an hour or more, at a higher price.
     pub cache_write_hour: u64,
     pub output: u64,
     pub reasoning: u64,

@@ -1,7 +1,7 @@
 //! Where the Policy's provider is, and what proves to it who is calling.
 
-use awl_gateway::model::{Exchange, Federation, Issuer, Key, Upstream};
-use awl_policy::engine::{AzureCloud, EngineConfig, Issuing, Oidc, Provider};
+use awl_gateway::model::{Federation, Issuer, Key, Upstream};
+use awl_policy::engine::{EngineConfig, Issuing, Oidc, Provider};
 use awl_policy::wire;
 use awl_syntax::Credential;
 use awl_text::Secret;
@@ -16,10 +16,11 @@ use crate::Job;
 const COPILOT_INTEGRATION: &str = "agentic-workflows";
 
 pub(super) fn upstream(job: &Job, config: &EngineConfig) -> Result<Upstream, Error> {
-    let base = base(job, config)?;
+    let stand_in = job.env.get(wire::MODEL_URL);
+    let base = base(config, stand_in, &job.context.server_url)?;
     let key = match config.oidc() {
         // A stand-in for the provider must not be given a real token, and needs none.
-        Some(oidc) if job.env.get(wire::MODEL_URL).is_none() => Key::Federated(Box::new(federation(job, oidc)?)),
+        Some(oidc) if stand_in.is_none() => Key::Federated(Box::new(Federation::new(issuer(job)?, oidc)?)),
         _ => fixed_key(job, config, &base)?,
     };
     Ok(Upstream { provider: config.provider(), headers: headers(job, config)?, base, key, roots: roots(job)? })
@@ -40,19 +41,16 @@ fn parse(url: &str, setting: &'static str) -> Result<Url, Error> {
 }
 
 /// The address up to and including the API's version.
-fn base(job: &Job, config: &EngineConfig) -> Result<Url, Error> {
+fn base(config: &EngineConfig, stand_in: Option<&str>, server_url: &str) -> Result<Url, Error> {
     let provider = config.provider();
-    let vertex = config.oidc().filter(|oidc| oidc.provider == Issuing::Gcp && job.env.get(wire::MODEL_URL).is_none());
-    let mut url = match (job.env.get(wire::MODEL_URL), &config.url, &config.api_target) {
+    let vertex = config.oidc().filter(|oidc| oidc.provider == Issuing::Gcp && stand_in.is_none());
+    let mut url = match (stand_in, &config.url, &config.api_target) {
         (Some(stand_in), ..) => parse(stand_in, wire::MODEL_URL)?,
         (_, Some(url), _) => parse(url.expose().unwrap_or_default(), "engine.url")?,
         // The key is for that endpoint, and must not go to the provider's own because a secret is unset.
         _ if config.own_endpoint => return Err(Error::Setting("engine.url")),
         (.., Some(host)) => parse(&format!("https://{}", host.trim_start_matches("https://")), "engine.api-target")?,
-        _ => parse(
-            &format!("https://{}", usual_host(provider, vertex, &job.context.server_url)),
-            "engine.auth.location",
-        )?,
+        _ => parse(&format!("https://{}", usual_host(provider, vertex, server_url)), "engine.auth.location")?,
     };
     let path = url.path().trim_end_matches('/');
     let path = match (provider, vertex) {
@@ -80,6 +78,7 @@ fn usual_host(provider: Provider, vertex: Option<&Oidc>, server_url: &str) -> St
         (Provider::OpenAi, _) => "api.openai.com".into(),
         (Provider::Google, None) => "generativelanguage.googleapis.com".into(),
         (Provider::Google, Some("global")) => "aiplatform.googleapis.com".into(),
+        (Provider::Google, Some(regions @ ("us" | "eu"))) => format!("aiplatform.{regions}.rep.googleapis.com"),
         (Provider::Google, Some(region)) => format!("{region}-aiplatform.googleapis.com"),
         (Provider::Copilot, _) if server.ends_with(".ghe.com") => format!("copilot-api.{server}"),
         // `awl try` has a local GitHub, but a real Copilot.
@@ -91,7 +90,7 @@ fn usual_host(provider: Provider, vertex: Option<&Oidc>, server_url: &str) -> St
 }
 
 fn is_azure(config: &EngineConfig, url: &Url) -> bool {
-    url.host_str().is_some_and(|host| host.ends_with(".azure.com"))
+    url.host_str().is_some_and(|host| [".azure.com", ".azure.us", ".azure.cn"].iter().any(|end| host.ends_with(end)))
         || config.key_header.as_deref() == Some("api-key")
         || config.oidc().is_some_and(|oidc| oidc.provider == Issuing::Azure)
 }
@@ -151,57 +150,54 @@ fn headers(job: &Job, config: &EngineConfig) -> Result<HeaderMap, Error> {
     Ok(headers)
 }
 
-fn federation(job: &Job, oidc: &Oidc) -> Result<Federation, Error> {
-    let need = |value: &Option<String>, setting| value.clone().ok_or(Error::Setting(setting));
-    let (exchange, token_url, audience) = match oidc.provider {
-        Issuing::Anthropic => {
-            let exchange = Exchange::Anthropic {
-                rule: need(&oidc.federation_rule_id, "engine.auth.federation-rule-id")?,
-                organization: need(&oidc.organization_id, "engine.auth.organization-id")?,
-                service_account: need(&oidc.service_account_id, "engine.auth.service-account-id")?,
-                workspace: oidc.workspace_id.clone(),
-            };
-            (exchange, "https://api.anthropic.com/v1/oauth/token".into(), "https://api.anthropic.com".into())
-        }
-        Issuing::OpenAi => {
-            let exchange = Exchange::OpenAi {
-                identity_provider: need(&oidc.identity_provider_id, "engine.auth.identity-provider-id")?,
-                service_account: need(&oidc.service_account_id, "engine.auth.service-account-id")?,
-            };
-            (exchange, "https://auth.openai.com/oauth/token".into(), need(&oidc.audience, "engine.auth.audience")?)
-        }
-        Issuing::Azure => {
-            let (host, audience) = match oidc.azure_cloud {
-                AzureCloud::Public => ("login.microsoftonline.com", "api://AzureADTokenExchange"),
-                AzureCloud::UsGovernment => ("login.microsoftonline.us", "api://AzureADTokenExchangeUSGov"),
-                AzureCloud::China => ("login.chinacloudapi.cn", "api://AzureADTokenExchangeChina"),
-            };
-            let client = need(&oidc.azure_client_id, "engine.auth.azure-client-id")?;
-            let tenant = need(&oidc.azure_tenant_id, "engine.auth.azure-tenant-id")?;
-            let exchange = Exchange::Azure { client, scope: oidc.azure_scope.clone() };
-            (exchange, format!("https://{host}/{tenant}/oauth2/v2.0/token"), audience.into())
-        }
-        Issuing::Gcp => {
-            let name = need(&oidc.workload_identity_provider, "engine.auth.workload-identity-provider")?;
-            let name = name.trim_start_matches("//iam.googleapis.com/").to_owned();
-            let impersonate = oidc.service_account.as_ref().map(|account| {
-                let accounts = "https://iamcredentials.googleapis.com/v1/projects/-/serviceAccounts";
-                parse(&format!("{accounts}/{account}:generateAccessToken"), "engine.auth.service-account")
-            });
-            let audience = format!("https://iam.googleapis.com/{name}");
-            let exchange = Exchange::Google { identity_provider: name, impersonate: impersonate.transpose()? };
-            (exchange, "https://sts.googleapis.com/v1/token".into(), audience)
-        }
-    };
+fn issuer(job: &Job) -> Result<Issuer, Error> {
     let variable = |name| job.env.get(name).ok_or(Error::NoIdentity);
-    let issuer = Issuer {
+    Ok(Issuer {
         url: parse(variable("ACTIONS_ID_TOKEN_REQUEST_URL")?, "ACTIONS_ID_TOKEN_REQUEST_URL")?,
         token: Secret::new(variable("ACTIONS_ID_TOKEN_REQUEST_TOKEN")?),
-        audience: oidc.audience.clone().unwrap_or(audience),
-    };
-    Ok(Federation::new(
-        issuer,
-        parse(oidc.token_url.as_ref().unwrap_or(&token_url), "engine.auth.token-url")?,
-        exchange,
-    ))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use awl_syntax::Config;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn each_provider_has_its_usual_address() {
+        let vertex = |location| {
+            let auth = json!({"type": "github-oidc", "provider": "gcp", "location": location,
+                "workload-identity-provider": "projects/7/locations/global/workloadIdentityPools/p/providers/q"});
+            json!({"id": "gemini", "auth": auth})
+        };
+        for (engine, server, expected) in [
+            (json!("claude"), "github.com", "api.anthropic.com/v1"),
+            (json!("codex"), "github.com", "api.openai.com/v1"),
+            (json!("gemini"), "github.com", "generativelanguage.googleapis.com/v1beta"),
+            (json!("copilot"), "github.com", "api.githubcopilot.com/"),
+            (json!("copilot"), "octo.ghe.com", "copilot-api.octo.ghe.com/"),
+            (json!("copilot"), "github.example.com", "api.enterprise.githubcopilot.com/"),
+            (json!({"id": "codex", "url": "https://a.openai.azure.us"}), "github.com", "a.openai.azure.us/openai/v1"),
+            (
+                vertex("global"),
+                "github.com",
+                "aiplatform.googleapis.com/v1/projects/7/locations/global/publishers/google",
+            ),
+            (
+                vertex("eu"),
+                "github.com",
+                "aiplatform.eu.rep.googleapis.com/v1/projects/7/locations/eu/publishers/google",
+            ),
+            (
+                vertex("us-east1"),
+                "github.com",
+                "us-east1-aiplatform.googleapis.com/v1/projects/7/locations/us-east1/publishers/google",
+            ),
+        ] {
+            let base = base(&EngineConfig::from_json(&engine).unwrap(), None, &format!("https://{server}"));
+            assert_eq!(base.unwrap().as_str(), format!("https://{expected}"));
+        }
+    }
 }

@@ -94,7 +94,7 @@ impl Model {
         let settings = adjust(Settings {
             upstream: access::upstream(job, &config)?,
             models: config.models.clone(),
-            fallbacks: config.fallback_models.iter().map(|name| spelled(&config, name).id).collect(),
+            fallbacks: config.fallback_models.iter().map(|name| spelled(&config, name)).collect(),
             family: "",
             hosted: Hosted::default(),
             limits: Limits::default(),

@@ -12,7 +12,8 @@ use bytes::Bytes;
 use futures_util::StreamExt;
 use http::{HeaderName, StatusCode};
 use serde_json::json;
-use tokio::net::TcpListener;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc;
 
 use super::*;
@@ -21,6 +22,7 @@ use crate::{Body, Request, Response, json_response, text_response};
 const KEY: &str = "the-real-key-0123456789";
 
 struct Seen {
+    method: http::Method,
     target: String,
     headers: HeaderMap,
     text: String,
@@ -45,7 +47,7 @@ async fn serve(answer: impl Fn(&Seen) -> Response + Send + Sync + 'static) -> (u
         async move {
             let (head, body) = request.into_parts();
             let text = String::from_utf8(body.bytes(usize::MAX).await.unwrap().to_vec()).unwrap();
-            let seen = Seen { target: head.uri.to_string(), headers: head.headers, text };
+            let seen = Seen { method: head.method, target: head.uri.to_string(), headers: head.headers, text };
             let response = answer(&seen);
             log.lock().unwrap().push(seen);
             response
@@ -159,6 +161,7 @@ async fn the_key_goes_upstream_and_never_comes_back() {
     let sent = ["x-api-key", "accept-encoding", "anthropic-beta"].map(|name| seen.headers[name].to_str().unwrap());
     assert_eq!(sent, [KEY, "identity", "a-beta"]);
     assert!(!seen.headers.contains_key("authorization"));
+    assert_eq!((&seen.text, &seen.headers["content-length"]), (&question(HAIKU).to_string(), &seen.text.len().into()));
     assert_eq!(rig.proxy.spend().turns, 0);
 }
 
@@ -177,6 +180,34 @@ async fn refused_requests_never_reach_the_provider() {
     }
     assert_eq!(rig.log.lock().unwrap().len(), 0);
     assert_eq!(rig.ask(HAIKU).await.0, 200);
+}
+
+#[tokio::test]
+async fn a_request_past_the_limit_is_refused_unread() {
+    let rig = Rig::new(|_| {}, one_credit).await;
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let mut client = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+    tokio::spawn(rig.proxy.service().serve(listener));
+    let head = format!("POST /v1/messages HTTP/1.1\r\ncontent-length: {}\r\n\r\n", intake::REQUEST_LIMIT + 1);
+    client.write_all(head.as_bytes()).await.unwrap();
+    let mut status = [0; 12];
+    client.read_exact(&mut status).await.unwrap();
+    assert_eq!(&status, b"HTTP/1.1 413");
+
+    let request = http::Request::post("/v1/messages").body(endless()).unwrap();
+    assert_eq!(rig.proxy.service().call(request).await.status(), 413);
+}
+
+#[tokio::test]
+async fn an_answer_without_end_is_broken_off_and_charged() {
+    let rig = Rig::new(|_| {}, |_| Response::new(endless())).await;
+    let answer = rig.post("/v1/messages", &question(HAIKU)).await.into_body().bytes(2 * relay::ANSWER_LIMIT).await;
+    assert_eq!(answer.unwrap_err().to_string(), "the body broke off: the answer is larger than 64 MiB");
+    assert!(rig.calls()[0].estimated);
+}
+
+fn endless() -> Body {
+    Body::from_stream(futures_util::stream::repeat(Ok::<_, String>(Bytes::from(vec![b' '; 1 << 20]))))
 }
 
 #[tokio::test]
@@ -242,7 +273,8 @@ async fn a_fallback_serves_after_a_server_error_but_not_after_a_rate_limit() {
         _ => one_credit(seen),
     };
     let adjust = |settings: &mut Settings| {
-        settings.fallbacks = vec!["blocked".into(), HAIKU.into()];
+        settings.fallbacks = ["blocked", "claude-haiku-4*"].map(ModelName::parse).into();
+        settings.live_list = false;
         settings.models.blocked = vec!["blocked".into()];
         settings.limits.turns = Some(2);
     };
