@@ -1,111 +1,97 @@
 //! Claude Code.
 
 use awl_gateway::model::Protocol;
-use awl_policy::BoxFuture;
-use awl_policy::engine::{EngineConfig, Provider};
+use awl_policy::engine::Provider;
 use awl_policy::tools::ShellAccess;
 use serde_json::{Map, Value, json};
 
 use crate::cli::{
-    self, Launch, PLACEHOLDER_KEY, Reader, SERVER, TOOL_TIMEOUT, Verdict, common_name, content_text, text,
+    Cli, Launch, PLACEHOLDER_KEY, Reader, SERVER, TOOL_TIMEOUT, Verdict, chosen, common_name, content_text, text,
 };
 use crate::install::{Pin, by_arch};
-use crate::{Engine, Failure, Package, Session, Transcript};
-
-const PIN: Pin = Pin {
-    id: "claude",
-    name: "@anthropic-ai/claude-code",
-    version: "2.1.358",
-    tarball: "@anthropic-ai/claude-code-linux-{arch}@{version}",
-    program: "claude",
-    integrity: by_arch(
-        "sha512-hJzq7K+oWwLZAe6VlpCAvk2WE3ZQKybzSveBE3a+9VD5ICQHkoc+J5wu1aiabJuTafMImHES9i9CQYI6LfF1KA==",
-        "sha512-Ygp6cwBQruDgABJMGuNqU9vzBke06TY2XnS6TWr+7LgQfiKSBwqrrTFmKCICdVQRZIw1+Z8OToxAMqvUq+caEg==",
-    ),
-};
+use crate::{Failure, Session, Transcript};
 
 pub(crate) struct Claude;
 
-impl Engine for Claude {
-    fn id(&self) -> &'static str {
-        PIN.id
-    }
+impl Cli for Claude {
+    const PIN: Pin = Pin {
+        id: "claude",
+        name: "@anthropic-ai/claude-code",
+        version: "2.1.358",
+        tarball: "@anthropic-ai/claude-code-linux-{arch}@{version}",
+        program: "claude",
+        integrity: by_arch(
+            "sha512-hJzq7K+oWwLZAe6VlpCAvk2WE3ZQKybzSveBE3a+9VD5ICQHkoc+J5wu1aiabJuTafMImHES9i9CQYI6LfF1KA==",
+            "sha512-Ygp6cwBQruDgABJMGuNqU9vzBke06TY2XnS6TWr+7LgQfiKSBwqrrTFmKCICdVQRZIw1+Z8OToxAMqvUq+caEg==",
+        ),
+    };
+    const PROTOCOL: Option<Protocol> = Some(Protocol::Messages);
 
-    fn package(&self, config: &EngineConfig) -> Option<Package> {
-        Some(PIN.package(config))
-    }
+    type Reader = Events;
 
-    fn protocol(&self) -> Option<Protocol> {
-        Some(Protocol::Messages)
-    }
-
-    fn run<'a>(&'a self, session: &'a Session<'a>) -> BoxFuture<'a, Result<(), Failure>> {
-        Box::pin(cli::run(session, launch(session), Events))
-    }
-}
-
-fn launch(session: &Session<'_>) -> Launch {
-    let (config, model) = (session.config, &session.model.name);
-    let mut launch = Launch::new(session);
-    let server = json!({"type": "http", "url": session.mcp_url, "alwaysLoad": true});
-    let servers = launch.json("mcp.json", &json!({"mcpServers": {SERVER: server}}));
-    let tools = native_tools(session);
-    launch
-        .args(["--print", "--output-format", "stream-json", "--verbose", "--no-session-persistence"])
-        // Otherwise it runs the repository's hooks and MCP servers.
-        .args(["--setting-sources", "user", "--strict-mcp-config", "--mcp-config", &servers])
-        .args(["--settings", r#"{"disableAllHooks":true}"#])
-        .args(["--tools", &tools, "--allowed-tools", &format!("{tools},mcp__{SERVER}")])
-        // The sandbox is the boundary, and there is nobody to ask.
-        .args(["--permission-mode", config.permission_mode.as_deref().unwrap_or("bypassPermissions")])
-        .args(["--model", &model.id])
-        .option("--effort", model.effort.as_ref())
-        .env("IS_SANDBOX", 1)
-        .env("CLAUDE_CONFIG_DIR", session.home.display())
-        .env("ANTHROPIC_BASE_URL", &session.model_url)
-        .env("ANTHROPIC_API_KEY", PLACEHOLDER_KEY)
-        .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", 1)
-        .default_env("CLAUDE_CODE_DISABLE_AUTO_MEMORY", 1)
-        .default_env("CLAUDE_CODE_MAX_RETRIES", 6)
-        .default_env("ENABLE_TOOL_SEARCH", false)
-        .default_env("MCP_TOOL_TIMEOUT", TOOL_TIMEOUT.as_millis());
-    if let Some(limit) = session.access.timeout {
+    async fn launch(session: &Session<'_>) -> Result<Launch, Failure> {
+        let (config, model) = (session.config, &session.model.name);
+        let mut launch = Launch::new(session);
+        let server = json!({"type": "http", "url": session.mcp_url, "alwaysLoad": true});
+        let servers = launch.json("mcp.json", &json!({"mcpServers": {SERVER: server}}));
+        let tools = native_tools(session);
         launch
-            .default_env("BASH_DEFAULT_TIMEOUT_MS", limit.as_millis())
-            .default_env("BASH_MAX_TIMEOUT_MS", limit.as_millis());
-    }
-    // Its side calls and sub-agents name Anthropic's models, which another endpoint may not have.
-    for family in ["haiku", "sonnet", "opus"] {
-        let variable = format!("ANTHROPIC_DEFAULT_{}_MODEL", family.to_uppercase());
-        if config.url.is_some() {
-            launch.default_env(&variable, &model.id);
-        } else if session.model.provider == Provider::Copilot {
-            launch.default_env(&variable, family);
+            .args(["--print", "--output-format", "stream-json", "--verbose", "--no-session-persistence"])
+            // Otherwise it runs the repository's hooks and MCP servers.
+            .args(["--setting-sources", "user", "--strict-mcp-config", "--mcp-config", &servers])
+            .args(["--settings", r#"{"disableAllHooks":true}"#])
+            .args(["--tools", &tools, "--allowed-tools", &format!("{tools},mcp__{SERVER}")])
+            // The sandbox is the boundary, and there is nobody to ask.
+            .args(["--permission-mode", config.permission_mode.as_deref().unwrap_or("bypassPermissions")])
+            .args(["--model", &model.id])
+            .option("--effort", model.effort.as_ref())
+            .env("IS_SANDBOX", 1)
+            .env("CLAUDE_CONFIG_DIR", session.home.display())
+            .env("ANTHROPIC_BASE_URL", &session.model_url)
+            .env("ANTHROPIC_API_KEY", PLACEHOLDER_KEY)
+            .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", 1)
+            .default_env("CLAUDE_CODE_DISABLE_AUTO_MEMORY", 1)
+            .default_env("CLAUDE_CODE_MAX_RETRIES", 6)
+            .default_env("ENABLE_TOOL_SEARCH", false)
+            .default_env("MCP_TOOL_TIMEOUT", TOOL_TIMEOUT.as_millis());
+        if let Some(limit) = session.access.timeout {
+            launch
+                .default_env("BASH_DEFAULT_TIMEOUT_MS", limit.as_millis())
+                .default_env("BASH_MAX_TIMEOUT_MS", limit.as_millis());
         }
+        // Its side calls and sub-agents name Anthropic's models, which another endpoint may not have.
+        for family in ["haiku", "sonnet", "opus"] {
+            let variable = format!("ANTHROPIC_DEFAULT_{}_MODEL", family.to_uppercase());
+            if config.url.is_some() {
+                launch.default_env(&variable, &model.id);
+            } else if session.model.provider == Provider::Copilot {
+                launch.default_env(&variable, family);
+            }
+        }
+        if !session.instructions.text.is_empty() {
+            launch.file("CLAUDE.md", session.instructions.text.clone());
+        }
+        launch.skills("skills", session);
+        launch.agents("agents", ".md", session);
+        if !config.lsp.is_empty() {
+            language_servers(&mut launch, session);
+        }
+        Ok(launch)
     }
-    if !session.instructions.text.is_empty() {
-        launch.file("CLAUDE.md", session.instructions.text.clone());
-    }
-    launch.skills("skills", session);
-    launch.agents("agents", ".md", session);
-    if !config.lsp.is_empty() {
-        language_servers(&mut launch, session);
-    }
-    launch
 }
 
 /// Its own tools that the workflow allows. `WebFetch` is never among them: the gateway's `web_fetch` serves all engines.
 fn native_tools(session: &Session<'_>) -> String {
     let access = session.access;
-    let groups = [
-        (true, "Read,Grep,Glob,Task,TodoWrite"),
-        (!session.instructions.skills.is_empty(), "Skill"),
-        (!session.config.lsp.is_empty(), "LSP"),
-        (access.edit, "Edit,Write,NotebookEdit"),
-        (access.shell == ShellAccess::Any, "Bash,TaskStop"),
-        (access.web_search, "WebSearch"),
-    ];
-    groups.into_iter().filter_map(|(allowed, tools)| allowed.then_some(tools)).collect::<Vec<_>>().join(",")
+    let tools = chosen([
+        (true, &["Read", "Grep", "Glob", "Task", "TodoWrite"]),
+        (!session.instructions.skills.is_empty(), &["Skill"]),
+        (!session.config.lsp.is_empty(), &["LSP"]),
+        (access.edit, &["Edit", "Write", "NotebookEdit"]),
+        (access.shell == ShellAccess::Any, &["Bash", "TaskStop"]),
+        (access.web_search, &["WebSearch"]),
+    ]);
+    tools.join(",")
 }
 
 /// It takes language servers only from a plugin.
@@ -120,7 +106,8 @@ fn language_servers(launch: &mut Launch, session: &Session<'_>) {
     launch.args(["--plugin-dir", &session.home.join("lsp").display().to_string()]);
 }
 
-struct Events;
+#[derive(Default)]
+pub(crate) struct Events;
 
 impl Reader for Events {
     fn event(&mut self, event: &Value, transcript: &Transcript, verdict: &mut Verdict) {

@@ -3,88 +3,69 @@
 use std::collections::HashSet;
 
 use awl_gateway::model::Protocol;
-use awl_policy::BoxFuture;
-use awl_policy::engine::EngineConfig;
 use awl_policy::tools::ShellAccess;
 use serde_json::{Value, json};
 
-use crate::cli::{self, Launch, PLACEHOLDER_KEY, Reader, SERVER, TOOL_TIMEOUT, Verdict, content_text, merge, text};
+use crate::cli::{Cli, Launch, PLACEHOLDER_KEY, Reader, SERVER, TOOL_TIMEOUT, Verdict, content_text, merge, text};
 use crate::install::{Pin, by_arch};
 use crate::tools::Borrowed;
-use crate::{Access, Engine, Failure, Package, Session, Transcript};
-
-const PIN: Pin = Pin {
-    id: "codex",
-    name: "@openai/codex",
-    version: "0.177.4",
-    tarball: "@openai/codex@{version}-linux-{arch}",
-    program: by_arch("vendor/x86_64-unknown-linux-musl/bin/codex", "vendor/aarch64-unknown-linux-musl/bin/codex"),
-    integrity: by_arch(
-        "sha512-DRvCCqRt4krDATyxcEYVHHniCshGkSlDOAyZXp0APe1y9F3ZFlDnNKZSnGVtQVUPhjR/h5t4GeT8jCp/kUnfFw==",
-        "sha512-vjnkpPe0ZsQRgJSin3gjQ7pxkwXwjNKl6JCVna1aATurelz76ezktRGvjhkZY+T8GK/bGsjFiBgVAtOXt1nM1Q==",
-    ),
-};
+use crate::{Access, Failure, Session, Transcript};
 
 const KEY_VARIABLE: &str = "AWL_PLACEHOLDER";
 
 pub(crate) struct Codex;
 
-impl Engine for Codex {
-    fn id(&self) -> &'static str {
-        PIN.id
-    }
+impl Cli for Codex {
+    const PIN: Pin = Pin {
+        id: "codex",
+        name: "@openai/codex",
+        version: "0.177.4",
+        tarball: "@openai/codex@{version}-linux-{arch}",
+        program: by_arch("vendor/x86_64-unknown-linux-musl/bin/codex", "vendor/aarch64-unknown-linux-musl/bin/codex"),
+        integrity: by_arch(
+            "sha512-DRvCCqRt4krDATyxcEYVHHniCshGkSlDOAyZXp0APe1y9F3ZFlDnNKZSnGVtQVUPhjR/h5t4GeT8jCp/kUnfFw==",
+            "sha512-vjnkpPe0ZsQRgJSin3gjQ7pxkwXwjNKl6JCVna1aATurelz76ezktRGvjhkZY+T8GK/bGsjFiBgVAtOXt1nM1Q==",
+        ),
+    };
+    const PROTOCOL: Option<Protocol> = Some(Protocol::Responses);
 
-    fn package(&self, config: &EngineConfig) -> Option<Package> {
-        Some(PIN.package(config))
-    }
-
-    fn protocol(&self) -> Option<Protocol> {
-        Some(Protocol::Responses)
-    }
+    type Reader = Events;
 
     /// It reads files through its shell, so without that it needs ours.
-    fn borrows(&self, access: &Access) -> Borrowed {
+    fn borrows(access: &Access) -> Borrowed {
         let restricted = access.shell != ShellAccess::Any;
-        Borrowed {
-            shell: matches!(access.shell, ShellAccess::Only(_)),
-            read: restricted,
-            edit: restricted && access.edit,
+        Borrowed { read: restricted, edit: restricted && access.edit, ..Borrowed::usual(access) }
+    }
+
+    async fn launch(session: &Session<'_>) -> Result<Launch, Failure> {
+        let as_toml = |settings: &Value| toml::to_string(settings).map_err(Failure::new);
+        let mut launch = Launch::new(session);
+        let own: toml::Table = toml::from_str(session.config.config.as_deref().unwrap_or_default())
+            .map_err(|error| Failure::new(format!("`engine.config` is not TOML: {error}")))?;
+        let mut all = defaults();
+        merge(&mut all, serde_json::to_value(own).map_err(Failure::new)?);
+        merge(&mut all, settings(session));
+        launch.file("config.toml", as_toml(&all)?);
+        launch
+            .args(["exec", "--json", "--ephemeral", "--skip-git-repo-check", "--model", &session.model.name.id])
+            .env("CODEX_HOME", session.home.display())
+            .env(KEY_VARIABLE, PLACEHOLDER_KEY);
+        // It always has `apply_patch`, and only its own sandbox can take that away.
+        if session.access.edit || session.access.shell == ShellAccess::Any {
+            launch.args(["--dangerously-bypass-approvals-and-sandbox"]);
+        } else {
+            launch.args(["--sandbox", "read-only"]);
         }
+        launch.last_args.push("-".into());
+        launch.input = session.prompt_with_instructions() + &launch.listed_skills(session);
+        for agent in &session.instructions.agents {
+            let mut role =
+                json!({"name": agent.name, "description": agent.description, "developer_instructions": agent.prompt});
+            agent.model.iter().for_each(|model| role["model"] = model.as_str().into());
+            launch.file(format!("agents/{}.toml", agent.name), as_toml(&role)?);
+        }
+        Ok(launch)
     }
-
-    fn run<'a>(&'a self, session: &'a Session<'a>) -> BoxFuture<'a, Result<(), Failure>> {
-        Box::pin(async { cli::run(session, launch(session)?, Events::default()).await })
-    }
-}
-
-fn launch(session: &Session<'_>) -> Result<Launch, Failure> {
-    let as_toml = |settings: &Value| toml::to_string(settings).map_err(Failure::new);
-    let mut launch = Launch::new(session);
-    let own: toml::Table = toml::from_str(session.config.config.as_deref().unwrap_or_default())
-        .map_err(|error| Failure::new(format!("`engine.config` is not TOML: {error}")))?;
-    let mut all = defaults();
-    merge(&mut all, serde_json::to_value(own).map_err(Failure::new)?);
-    merge(&mut all, settings(session));
-    launch.file("config.toml", as_toml(&all)?);
-    launch
-        .args(["exec", "--json", "--ephemeral", "--skip-git-repo-check", "--model", &session.model.name.id])
-        .env("CODEX_HOME", session.home.display())
-        .env(KEY_VARIABLE, PLACEHOLDER_KEY);
-    // It always has `apply_patch`, and only its own sandbox can take that away.
-    if session.access.edit || session.access.shell == ShellAccess::Any {
-        launch.args(["--dangerously-bypass-approvals-and-sandbox"]);
-    } else {
-        launch.args(["--sandbox", "read-only"]);
-    }
-    launch.last_args.push("-".into());
-    launch.input = session.prompt_with_instructions() + &launch.listed_skills(session);
-    for agent in &session.instructions.agents {
-        let mut role =
-            json!({"name": agent.name, "description": agent.description, "developer_instructions": agent.prompt});
-        agent.model.iter().for_each(|model| role["model"] = model.as_str().into());
-        launch.file(format!("agents/{}.toml", agent.name), as_toml(&role)?);
-    }
-    Ok(launch)
 }
 
 /// What `engine.config` may change.
@@ -121,7 +102,7 @@ fn settings(session: &Session<'_>) -> Value {
 }
 
 #[derive(Default)]
-struct Events {
+pub(crate) struct Events {
     /// Some items are reported only once they are complete.
     started: HashSet<String>,
 }

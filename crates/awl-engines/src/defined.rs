@@ -36,7 +36,7 @@ impl Engine for Defined {
             let behaviors = session.config.behaviors.as_ref();
             let behaviors = behaviors
                 .ok_or_else(|| Failure::new(format!("there is no engine called `{}`", session.config.id())))?;
-            cli::run(session, launch(session, behaviors)?, Text).await
+            cli::run(session, launch(session, behaviors)?, &mut Text).await
         })
     }
 }

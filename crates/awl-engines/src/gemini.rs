@@ -1,47 +1,81 @@
 //! Google's Gemini CLI.
 
-use awl_policy::BoxFuture;
-use awl_policy::engine::EngineConfig;
 use awl_policy::tools::ShellAccess;
 use awl_policy::wire::SHARED_FOLDER;
 use awl_sandbox::{Command, RunLimits};
 use serde_json::{Value, json};
 
-use crate::cli::{self, Launch, PLACEHOLDER_KEY, Reader, SERVER, TOOL_TIMEOUT, Verdict, common_name, text};
+use crate::cli::{Cli, Launch, PLACEHOLDER_KEY, Reader, SERVER, TOOL_TIMEOUT, Verdict, chosen, common_name, text};
 use crate::install::Pin;
 use crate::tools::Borrowed;
-use crate::{Access, Engine, Failure, Package, Session, Transcript};
-
-const PIN: Pin = Pin {
-    id: "gemini",
-    name: "@google/gemini-cli",
-    version: "0.72.0",
-    tarball: "@google/gemini-cli@{version}",
-    program: "bundle/gemini.js",
-    integrity: "sha512-xPmxRGr5Aur4/Kru8qdLNYxpXgc68UcHeQiu4Kt96HqH+5SMU32ND66tZCtgTkYeCC2uKrGP6MzIepOk/yl5ww==",
-};
+use crate::{Access, Failure, Session, Transcript};
 
 pub(crate) struct Gemini;
 
-impl Engine for Gemini {
-    fn id(&self) -> &'static str {
-        PIN.id
-    }
+impl Cli for Gemini {
+    const PIN: Pin = Pin {
+        id: "gemini",
+        name: "@google/gemini-cli",
+        version: "0.72.0",
+        tarball: "@google/gemini-cli@{version}",
+        program: "bundle/gemini.js",
+        integrity: "sha512-xPmxRGr5Aur4/Kru8qdLNYxpXgc68UcHeQiu4Kt96HqH+5SMU32ND66tZCtgTkYeCC2uKrGP6MzIepOk/yl5ww==",
+    };
 
-    fn package(&self, config: &EngineConfig) -> Option<Package> {
-        Some(PIN.package(config))
-    }
+    type Reader = Events;
 
     /// It reads `GEMINI.md` where it starts and beside each file that it opens, and has no setting against that. So
     /// where it must not, it starts elsewhere and works on the checkout only through awl's tools.
-    fn borrows(&self, access: &Access) -> Borrowed {
+    fn borrows(access: &Access) -> Borrowed {
         let kept_out = !access.obeys_checkout;
-        let shell = matches!(access.shell, ShellAccess::Only(_)) || (kept_out && access.shell == ShellAccess::Any);
+        let shell = Borrowed::usual(access).shell || (kept_out && access.shell == ShellAccess::Any);
         Borrowed { shell, read: kept_out, edit: kept_out && access.edit }
     }
 
-    fn run<'a>(&'a self, session: &'a Session<'a>) -> BoxFuture<'a, Result<(), Failure>> {
-        Box::pin(async { cli::run(session, launch(session, &variables(session).await?), Events::default()).await })
+    async fn launch(session: &Session<'_>) -> Result<Launch, Failure> {
+        let mut launch = Launch::new(session);
+        let variables = variables(session).await?;
+        launch.node = Some([20, 0]);
+        let server = json!({"httpUrl": session.mcp_url, "trust": true, "timeout": TOOL_TIMEOUT.as_millis()});
+        let model = &session.model.name;
+        let mut folders = vec![SHARED_FOLDER.into(), session.home.join("given")];
+        folders.extend(session.access.obeys_checkout.then(|| session.workdir.clone()));
+        let mut settings = json!({
+            "security": {"auth": {"selectedType": "gemini-api-key"}, "environmentVariableRedaction": {"allowed": variables}},
+            "privacy": {"usageStatisticsEnabled": false},
+            "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false, "maxAttempts": 5},
+            "skills": {"enabled": false},
+            "hooksConfig": {"enabled": false},
+            "advanced": {"ignoreLocalEnv": true},
+            "context": {"includeDirectories": folders},
+            "tools": {"exclude": withheld_tools(session)},
+            "mcpServers": {SERVER: server},
+        });
+        if let Some(effort) = &model.effort {
+            let thinking =
+                json!({"generateContentConfig": {"thinkingConfig": {"thinkingLevel": effort.to_uppercase()}}});
+            settings["modelConfigs"]["customOverrides"] =
+                json!([{"match": {"model": model.id}, "modelConfig": thinking}]);
+        }
+        launch.json(".gemini/settings.json", &settings);
+        launch
+            // `--skip-trust` lets it work in the folder; `GEMINI_CLI_TRUST_WORKSPACE` would run the folder's hooks too.
+            .args(["--output-format", "stream-json", "--skip-trust", "--approval-mode", "yolo"])
+            .args(["--allowed-mcp-server-names", SERVER, "--model", &model.id])
+            .env("GEMINI_CLI_HOME", session.home.display())
+            .env("GEMINI_CLI_NO_RELAUNCH", true)
+            .env("GOOGLE_GEMINI_BASE_URL", &session.model_url)
+            .env("GEMINI_API_KEY", PLACEHOLDER_KEY);
+        launch.file("given/.keep", "");
+        launch.input = session.prompt_with_instructions() + &launch.listed_skills(session);
+        if !session.access.obeys_checkout {
+            launch.file("start/.keep", "");
+            launch.dir = Some(session.home.join("start"));
+            launch.input +=
+                &format!("\n\nThe repository is at {}. Your `{SERVER}` tools start there.", session.workdir.display());
+        }
+        launch.agents(".gemini/agents", ".md", session);
+        Ok(launch)
     }
 }
 
@@ -52,63 +86,19 @@ async fn variables(session: &Session<'_>) -> Result<Vec<String>, Failure> {
     Ok(listed.stdout.text().split('\0').filter_map(|pair| Some(pair.split_once('=')?.0.to_owned())).collect())
 }
 
-fn launch(session: &Session<'_>, variables: &[String]) -> Launch {
-    let mut launch = Launch::new(session);
-    launch.node = Some([20, 0]);
-    let server = json!({"httpUrl": session.mcp_url, "trust": true, "timeout": TOOL_TIMEOUT.as_millis()});
-    let model = &session.model.name;
-    let mut folders = vec![SHARED_FOLDER.into(), session.home.join("given")];
-    folders.extend(session.access.obeys_checkout.then(|| session.workdir.clone()));
-    let mut settings = json!({
-        "security": {"auth": {"selectedType": "gemini-api-key"}, "environmentVariableRedaction": {"allowed": variables}},
-        "privacy": {"usageStatisticsEnabled": false},
-        "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false, "maxAttempts": 5},
-        "skills": {"enabled": false},
-        "hooksConfig": {"enabled": false},
-        "advanced": {"ignoreLocalEnv": true},
-        "context": {"includeDirectories": folders},
-        "tools": {"exclude": withheld_tools(session)},
-        "mcpServers": {SERVER: server},
-    });
-    if let Some(effort) = &model.effort {
-        let thinking = json!({"generateContentConfig": {"thinkingConfig": {"thinkingLevel": effort.to_uppercase()}}});
-        settings["modelConfigs"]["customOverrides"] = json!([{"match": {"model": model.id}, "modelConfig": thinking}]);
-    }
-    launch.json(".gemini/settings.json", &settings);
-    launch
-        // `--skip-trust` lets it work in the folder; `GEMINI_CLI_TRUST_WORKSPACE` would run the folder's hooks too.
-        .args(["--output-format", "stream-json", "--skip-trust", "--approval-mode", "yolo"])
-        .args(["--allowed-mcp-server-names", SERVER, "--model", &model.id])
-        .env("GEMINI_CLI_HOME", session.home.display())
-        .env("GEMINI_CLI_NO_RELAUNCH", true)
-        .env("GOOGLE_GEMINI_BASE_URL", &session.model_url)
-        .env("GEMINI_API_KEY", PLACEHOLDER_KEY);
-    launch.file("given/.keep", "");
-    launch.input = session.prompt_with_instructions() + &launch.listed_skills(session);
-    if !session.access.obeys_checkout {
-        launch.file("start/.keep", "");
-        launch.dir = Some(session.home.join("start"));
-        launch.input +=
-            &format!("\n\nThe repository is at {}. Your `{SERVER}` tools start there.", session.workdir.display());
-    }
-    launch.agents(".gemini/agents", ".md", session);
-    launch
-}
-
 fn withheld_tools(session: &Session<'_>) -> Vec<&'static str> {
     let access = session.access;
-    let groups: [(bool, &[_]); 5] = [
+    chosen([
         (true, &["web_fetch", "enter_plan_mode"]),
         (!access.web_search, &["google_web_search"]),
         (access.shell != ShellAccess::Any || !access.obeys_checkout, &["run_shell_command"]),
         (!access.edit || !access.obeys_checkout, &["write_file", "replace"]),
         (!access.obeys_checkout, &["read_file", "read_many_files", "list_directory", "glob", "grep_search"]),
-    ];
-    groups.into_iter().filter(|(withheld, _)| *withheld).flat_map(|(_, tools)| tools).copied().collect()
+    ])
 }
 
 #[derive(Default)]
-struct Events {
+pub(crate) struct Events {
     /// A message comes in pieces.
     message: String,
 }

@@ -1,6 +1,6 @@
 //! The agent programs: how each is installed and started, and how its events are read.
 //!
-//! To add an engine, implement [`Engine`] in a file of its own, name it in `ENGINES`, and give it a row in
+//! To add an engine, implement `cli::Cli` in a file of its own, name it in `ENGINES`, and give it a row in
 //! `awl_policy::engine::PROFILES`, which tells the compiler what it takes.
 
 mod builtin;
@@ -21,11 +21,11 @@ mod transcript;
 use awl_gateway::model::Protocol;
 use awl_policy::BoxFuture;
 use awl_policy::engine::EngineConfig;
-use awl_policy::tools::ShellAccess;
 
 pub use crate::install::{InstallError, Installed, Package};
 pub use crate::instructions::{Checkout, Instructions, Skill, SubAgent};
 pub use crate::session::{Access, Failure, LazySandbox, Session};
+use crate::tools::Borrowed;
 pub use crate::transcript::Transcript;
 
 const ENGINES: &[&dyn Engine] = &[
@@ -60,10 +60,9 @@ pub trait Engine: Sync {
         None
     }
 
-    /// Which of awl's own tools it needs beside its own. No engine's list of commands can be relied on, so where the
-    /// workflow has a list, each gets awl's shell.
-    fn borrows(&self, access: &Access) -> tools::Borrowed {
-        tools::Borrowed { shell: matches!(access.shell, ShellAccess::Only(_)), read: false, edit: false }
+    /// Which of awl's own tools it needs beside its own.
+    fn borrows(&self, access: &Access) -> Borrowed {
+        Borrowed::usual(access)
     }
 
     /// Works until the agent is done. The caller enforces the limits by dropping the future.

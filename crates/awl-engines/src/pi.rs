@@ -1,82 +1,74 @@
 //! The Pi coding agent.
 
 use awl_gateway::model::Protocol;
-use awl_policy::BoxFuture;
-use awl_policy::engine::EngineConfig;
 use awl_policy::tools::ShellAccess;
 use serde_json::{Value, json};
 
 use crate::cli::{
-    self, Launch, PLACEHOLDER_KEY, Reader, SERVER, TOOL_TIMEOUT, Verdict, common_name, content_text, text,
+    Cli, Launch, PLACEHOLDER_KEY, Reader, SERVER, TOOL_TIMEOUT, Verdict, chosen, common_name, content_text, text,
 };
 use crate::install::Pin;
-use crate::{Engine, Failure, Package, Session, Transcript};
-
-const PIN: Pin = Pin {
-    id: "pi",
-    name: "@earendil-works/pi-coding-agent",
-    version: "1.11.0",
-    tarball: "@earendil-works/pi-coding-agent@{version}",
-    program: "dist/bundle/cli.js",
-    integrity: "sha512-fbrXgetaUwe5gn6rU4KUe5kzqZOzuupjmerbTNCa+0KPtkdJpVUkQEMC1WF93T1zT6qC+oOk961uUFKv24WbPA==",
-};
+use crate::{Failure, Session, Transcript};
 
 pub(crate) struct Pi;
 
-impl Engine for Pi {
-    fn id(&self) -> &'static str {
-        PIN.id
-    }
-
-    fn package(&self, config: &EngineConfig) -> Option<Package> {
-        Some(PIN.package(config))
-    }
-
-    fn run<'a>(&'a self, session: &'a Session<'a>) -> BoxFuture<'a, Result<(), Failure>> {
-        Box::pin(cli::run(session, launch(session), Events))
-    }
-}
-
-fn launch(session: &Session<'_>) -> Launch {
-    let (model, access) = (session.model, session.access);
-    let mut launch = Launch::new(session);
-    launch.node = Some([22, 19]);
-    let (api, version) = match model.protocol {
-        Protocol::Messages => ("anthropic-messages", ""),
-        Protocol::Responses => ("openai-responses", "/v1"),
-        Protocol::Chat => ("openai-completions", "/v1"),
-        Protocol::Gemini => ("google-generative-ai", "/v1beta"),
+impl Cli for Pi {
+    const PIN: Pin = Pin {
+        id: "pi",
+        name: "@earendil-works/pi-coding-agent",
+        version: "1.11.0",
+        tarball: "@earendil-works/pi-coding-agent@{version}",
+        program: "dist/bundle/cli.js",
+        integrity: "sha512-fbrXgetaUwe5gn6rU4KUe5kzqZOzuupjmerbTNCa+0KPtkdJpVUkQEMC1WF93T1zT6qC+oOk961uUFKv24WbPA==",
     };
-    let entry = json!({"id": model.name.id, "contextWindow": model.window(), "maxTokens": model.max_output(),
+
+    type Reader = Events;
+
+    async fn launch(session: &Session<'_>) -> Result<Launch, Failure> {
+        let (model, access) = (session.model, session.access);
+        let mut launch = Launch::new(session);
+        launch.node = Some([22, 19]);
+        let (api, version) = match model.protocol {
+            Protocol::Messages => ("anthropic-messages", ""),
+            Protocol::Responses => ("openai-responses", "/v1"),
+            Protocol::Chat => ("openai-completions", "/v1"),
+            Protocol::Gemini => ("google-generative-ai", "/v1beta"),
+        };
+        let entry = json!({"id": model.name.id, "contextWindow": model.window(), "maxTokens": model.max_output(),
         "reasoning": model.name.effort.is_some()});
-    let provider = json!({"baseUrl": format!("{}{version}", session.model_url), "api": api, "apiKey": PLACEHOLDER_KEY,
+        let provider = json!({"baseUrl": format!("{}{version}", session.model_url), "api": api, "apiKey": PLACEHOLDER_KEY,
         "models": [entry]});
-    launch.json("models.json", &json!({"providers": {SERVER: provider}}));
-    // Without `direct`, the model would have to find each tool by writing code.
-    let server = json!({"url": session.mcp_url, "exposure": "direct", "timeout": TOOL_TIMEOUT.as_secs()});
-    launch.json("mcp.json", &json!({"mcpServers": {SERVER: server}}));
-    let tools = [(true, "read,grep,find,ls"), (access.edit, "edit,write"), (access.shell == ShellAccess::Any, "bash")];
-    let tools: Vec<_> = tools.into_iter().filter_map(|(allowed, tools)| allowed.then_some(tools)).collect();
-    launch
-        .args(["--mode", "json", "--offline", "--no-session", "--provider", SERVER, "--model", &model.name.id])
-        .args(["--no-approve", "--no-context-files", "--no-skills", "--no-prompt-templates"])
-        .args(["--tools", &format!("{},mcp__{SERVER}__*", tools.join(","))])
-        .option("--thinking", model.name.effort.as_ref())
-        .env("PI_CODING_AGENT_DIR", session.home.display());
-    if !session.instructions.text.is_empty() {
-        let instructions = launch.file("instructions.md", session.instructions.text.clone());
-        launch.args(["--append-system-prompt", &instructions]);
+        launch.json("models.json", &json!({"providers": {SERVER: provider}}));
+        // Without `direct`, the model would have to find each tool by writing code.
+        let server = json!({"url": session.mcp_url, "exposure": "direct", "timeout": TOOL_TIMEOUT.as_secs()});
+        launch.json("mcp.json", &json!({"mcpServers": {SERVER: server}}));
+        let tools = chosen([
+            (true, &["read", "grep", "find", "ls"]),
+            (access.edit, &["edit", "write"]),
+            (access.shell == ShellAccess::Any, &["bash"]),
+        ]);
+        launch
+            .args(["--mode", "json", "--offline", "--no-session", "--provider", SERVER, "--model", &model.name.id])
+            .args(["--no-approve", "--no-context-files", "--no-skills", "--no-prompt-templates"])
+            .args(["--tools", &format!("{},mcp__{SERVER}__*", tools.join(","))])
+            .option("--thinking", model.name.effort.as_ref())
+            .env("PI_CODING_AGENT_DIR", session.home.display());
+        if !session.instructions.text.is_empty() {
+            let instructions = launch.file("instructions.md", session.instructions.text.clone());
+            launch.args(["--append-system-prompt", &instructions]);
+        }
+        launch.skills("given", session);
+        // It has no sub-agents, so it takes on each one's role itself, as a skill.
+        launch.agents("given", "/SKILL.md", session);
+        if !(session.instructions.skills.is_empty() && session.instructions.agents.is_empty()) {
+            launch.args(["--skill", &session.home.join("given").display().to_string()]);
+        }
+        Ok(launch)
     }
-    launch.skills("given", session);
-    // It has no sub-agents, so it takes on each one's role itself, as a skill.
-    launch.agents("given", "/SKILL.md", session);
-    if !(session.instructions.skills.is_empty() && session.instructions.agents.is_empty()) {
-        launch.args(["--skill", &session.home.join("given").display().to_string()]);
-    }
-    launch
 }
 
-struct Events;
+#[derive(Default)]
+pub(crate) struct Events;
 
 impl Reader for Events {
     fn event(&mut self, event: &Value, transcript: &Transcript, verdict: &mut Verdict) {

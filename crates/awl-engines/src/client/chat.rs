@@ -51,11 +51,12 @@ struct Partial {
 
 fn read(events: Vec<Value>) -> Answer {
     let (mut answer, mut reasoning) = (Answer::default(), BTreeMap::<_, String>::new());
-    let mut calls = BTreeMap::<u64, Partial>::new();
+    let (mut calls, mut refusal) = (BTreeMap::<u64, Partial>::new(), String::new());
     // Copilot sends an answer's text and its calls as separate choices.
     for choice in events.iter().flat_map(|event| items(&event["choices"])) {
         let delta = choice.get("delta").unwrap_or(&choice["message"]);
         answer.text += text(&delta["content"]);
+        refusal += text(&delta["refusal"]);
         // Some servers refuse the next turn unless their reasoning comes back.
         for field in ["reasoning_content", "reasoning_opaque"] {
             delta[field].as_str().into_iter().for_each(|more| reasoning.entry(field).or_default().push_str(more));
@@ -77,6 +78,9 @@ fn read(events: Vec<Value>) -> Answer {
             Some("content_filter") => answer.end = End::Declined("content filter".into()),
             Some(_) => answer.end = End::Complete,
         }
+    }
+    if !refusal.is_empty() {
+        answer.end = End::Declined(refusal);
     }
     for (index, call) in calls {
         let id = if call.id.is_empty() { format!("call_{index}") } else { call.id };

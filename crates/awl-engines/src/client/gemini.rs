@@ -26,7 +26,7 @@ fn request(model: &ModelName, conversation: &Conversation) -> (String, Value) {
         body["toolConfig"] = json!({"functionCallingConfig": {"mode": "ANY"}});
     }
     if let Some(effort) = &model.effort {
-        body["generationConfig"]["thinkingConfig"] = json!({"thinkingLevel": effort});
+        body["generationConfig"]["thinkingConfig"] = json!({"thinkingLevel": effort.to_uppercase()});
     }
     (format!("/v1beta/models/{}:streamGenerateContent?alt=sse", model.id), body)
 }
@@ -66,10 +66,12 @@ fn read(events: Vec<Value>) -> Answer {
             }
         }
         match candidate["finishReason"].as_str().or(event["promptFeedback"]["blockReason"].as_str()) {
-            // A call that the model garbled is worth another attempt.
-            None | Some("MALFORMED_FUNCTION_CALL") => {}
+            None
+            | Some(
+                "FINISH_REASON_UNSPECIFIED" | "MALFORMED_FUNCTION_CALL" | "MALFORMED_RESPONSE" | "UNEXPECTED_TOOL_CALL",
+            ) => {}
             Some("STOP") => answer.end = End::Complete,
-            Some("MAX_TOKENS") => answer.end = End::OutOfRoom,
+            Some("MAX_TOKENS" | "CONTINUATION") => answer.end = End::OutOfRoom,
             Some(reason) => answer.end = End::Declined(reason.to_owned()),
         }
     }

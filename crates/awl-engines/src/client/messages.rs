@@ -70,8 +70,8 @@ fn read(events: Vec<Value>) -> Answer {
         }
     }
     let end = match stop_reason {
-        None => End::Broken,
-        Some("max_tokens" | "model_context_window_exceeded") => End::OutOfRoom,
+        None | Some("schema_enforcement_failed") => End::Broken,
+        Some("max_tokens" | "model_context_window_exceeded" | "pause_turn" | "server_timeout") => End::OutOfRoom,
         Some("refusal") => End::Declined("refusal".into()),
         Some(_) => End::Complete,
     };

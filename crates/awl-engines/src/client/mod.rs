@@ -1,6 +1,7 @@
 //! awl's own calls to a model, through the proxy, in any of the four protocols.
 
 mod chat;
+mod error;
 mod gemini;
 mod messages;
 mod responses;
@@ -15,14 +16,11 @@ use futures_util::StreamExt;
 use http::StatusCode;
 use serde_json::Value;
 
-use crate::Failure;
+pub use self::error::Error;
 use crate::cli::text;
 
 const PAUSES: [u64; 5] = [1, 2, 4, 10, 30];
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
-
-/// Far more than the longest output of any model, with the framing of each token.
-const ANSWER_LIMIT: usize = 64 << 20;
 
 /// Assumed for a model that the catalog does not know.
 const USUAL_WINDOW: u64 = 128_000;
@@ -75,7 +73,7 @@ pub(crate) struct Answer {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) enum End {
-    /// The stream ended before the provider said why.
+    /// The stream ended before the provider said why, or the model garbled its answer. It is worth another attempt.
     #[default]
     Broken,
     Complete,
@@ -87,59 +85,6 @@ pub(crate) enum End {
 struct Dialect {
     request: fn(&ModelName, &Conversation) -> (String, Value),
     read: fn(Vec<Value>) -> Answer,
-}
-
-/// Why a model gave no usable answer.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("the model's provider answered {status}: {message}")]
-    Status { status: StatusCode, message: String, retry_after: Option<Duration> },
-    #[error("the model's answer broke off: {0}")]
-    Broken(String),
-    #[error("the model declined to answer ({0})")]
-    Declined(String),
-    #[error("the model did not answer by calling `{0}` once")]
-    NoCall(String),
-}
-
-impl Error {
-    pub fn is_transient(&self) -> bool {
-        match self {
-            // OpenAI answers 429 for an empty account too.
-            Self::Status { status, message, .. } => {
-                (status.is_server_error() || matches!(status.as_u16(), 408 | 429)) && !message.contains("current quota")
-            }
-            Self::Broken(_) => true,
-            Self::Declined(_) | Self::NoCall(_) => false,
-        }
-    }
-
-    /// Whether the request was too long for the model's context.
-    pub fn is_overflow(&self) -> bool {
-        let (Self::Status { status: StatusCode::BAD_REQUEST | StatusCode::PAYLOAD_TOO_LARGE, message, .. }
-        | Self::Broken(message)) = self
-        else {
-            return false;
-        };
-        let signs = [
-            "context length",
-            "context window",
-            "context size",
-            "context limit",
-            "too long",
-            "too many tokens",
-            "token count",
-            "too large",
-            "is larger than",
-        ];
-        signs.iter().any(|sign| message.to_ascii_lowercase().contains(sign))
-    }
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self::new(error)
-    }
 }
 
 /// One question, to be answered in the shape of a schema.
@@ -204,12 +149,12 @@ impl Client {
         let mut pauses = PAUSES.into_iter();
         loop {
             let error = match self.send(&path, &body).await.map(dialect.read) {
-                Ok(Answer { end: End::Broken, .. }) => Error::Broken("the stream ended early".into()),
+                Ok(Answer { end: End::Broken, .. }) => Error::Broken("it ended early or was garbled".into()),
                 Ok(Answer { end: End::Declined(reason), .. }) => Error::Declined(reason),
                 Ok(answer) => return Ok(answer),
                 Err(error) => error,
             };
-            let Some(pause) = pauses.next().filter(|_| error.is_transient() && !error.is_overflow()) else {
+            let Some(pause) = pauses.next().filter(|_| error.is_transient()) else {
                 return Err(error);
             };
             let asked = if let Error::Status { retry_after, .. } = error { retry_after } else { None };
@@ -222,33 +167,15 @@ impl Client {
         let invalid = |error: http::Error| Error::Declined(format!("`{}` cannot be called: {error}", self.name));
         let (head, body) = self.proxy.call(request.map_err(invalid)?).await.into_parts();
         if !head.status.is_success() {
-            let text = body.bytes(1 << 20).await.unwrap_or_default();
-            let error = serde_json::from_slice(&text).ok().and_then(|answer| error_message(&answer));
-            let message = error.unwrap_or_else(|| String::from_utf8_lossy(&text).chars().take(500).collect());
-            let seconds = head.headers.get("retry-after").and_then(|value| value.to_str().ok()?.parse().ok());
-            return Err(Error::Status { status: head.status, message, retry_after: seconds.map(Duration::from_secs) });
+            return Err(Error::refused(head.status, &head.headers, &body.bytes(1 << 20).await.unwrap_or_default()));
         }
-        let (mut reader, mut chunks, mut events, mut size) =
-            (Events::new(&head.headers), body.into_stream(), Vec::new(), 0);
+        let (mut reader, mut chunks, mut events) = (Events::new(&head.headers), body.into_stream(), Vec::new());
         while let Some(chunk) = chunks.next().await {
-            let chunk = chunk.map_err(|error| Error::Broken(error.to_string()))?;
-            size += chunk.len();
-            if size > ANSWER_LIMIT {
-                return Err(Error::Declined("its answer has no end".into()));
-            }
-            reader.feed(&chunk, |event| events.push(event));
+            reader.feed(&chunk.map_err(|error| Error::Broken(error.to_string()))?, |event| events.push(event));
         }
         reader.finish(|event| events.push(event));
-        events.iter().find_map(error_message).map_or(Ok(events), |message| Err(Error::Broken(message)))
+        events.iter().find_map(Error::in_stream).map_or(Ok(events), Err)
     }
-}
-
-/// The message of an error, in any provider's shape.
-fn error_message(event: &Value) -> Option<String> {
-    let error =
-        [&event["error"], &event["response"]["error"], &event[0]["error"]].into_iter().find(|error| !error.is_null());
-    let error = error.or((event["type"] == "error").then_some(event))?;
-    Some(error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), str::to_owned))
 }
 
 fn items(value: &Value) -> &[Value] {

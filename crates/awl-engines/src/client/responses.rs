@@ -67,7 +67,12 @@ fn read(events: Vec<Value>) -> Answer {
             let (id, name) = (text(&item["call_id"]).into(), text(&item["name"]).into());
             answer.calls.push(Call { id, name, arguments: arguments(text(&item["arguments"])) });
         } else if item["type"] == "message" {
-            answer.text.extend(items(&item["content"]).iter().map(|part| text(&part["text"])));
+            for part in items(&item["content"]) {
+                answer.text += text(&part["text"]);
+                if part["type"] == "refusal" {
+                    answer.end = End::Declined(text(&part["refusal"]).into());
+                }
+            }
         }
     }
     answer

@@ -87,20 +87,26 @@ proptest! {
 }
 
 #[test]
-fn an_overflow_is_told_from_other_errors() {
-    let error = |status, message: &str| Error::Status {
-        status: StatusCode::from_u16(status).unwrap(),
-        message: message.into(),
-        retry_after: None,
-    };
-    for message in [
-        "prompt is too long: 210000 tokens > 200000 maximum",
-        "This model's maximum context length is 128000 tokens.",
-        "Your input exceeds the context window of this model.",
-        "The input token count (1200000) exceeds the maximum number of tokens allowed",
-        "the request exceeds the available context size",
+fn each_reason_to_stop_has_its_meaning() {
+    let declined = |reason: &str| End::Declined(reason.into());
+    let messages = |reason| (messages::DIALECT, json!({"delta": {"stop_reason": reason}}));
+    let gemini = |reason| (gemini::DIALECT, json!({"candidates": [{"finishReason": reason}]}));
+    let refusal = json!({"type": "message", "content": [{"type": "refusal", "refusal": "No."}]});
+    for ((dialect, event), end) in [
+        (messages("end_turn"), End::Complete),
+        (messages("pause_turn"), End::OutOfRoom),
+        (messages("schema_enforcement_failed"), End::Broken),
+        (messages("refusal"), declined("refusal")),
+        (gemini("CONTINUATION"), End::OutOfRoom),
+        (gemini("MALFORMED_RESPONSE"), End::Broken),
+        (gemini("SAFETY"), declined("SAFETY")),
+        ((responses::DIALECT, json!({"response": {"status": "completed", "output": [refusal]}})), declined("No.")),
+        (
+            (chat::DIALECT, json!({"choices": [{"delta": {"refusal": "No."}, "finish_reason": "stop"}]})),
+            declined("No."),
+        ),
+        ((chat::DIALECT, json!({"choices": [{"delta": {"refusal": null}, "finish_reason": "stop"}]})), End::Complete),
     ] {
-        assert!(error(400, message).is_overflow(), "{message}");
+        assert_eq!((dialect.read)(vec![event.clone()]).end, end, "{event}");
     }
-    assert!(!error(500, "context deadline exceeded").is_overflow() && !error(504, "it took too long").is_overflow());
 }

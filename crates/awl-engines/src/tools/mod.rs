@@ -29,6 +29,13 @@ pub struct Borrowed {
     pub edit: bool,
 }
 
+impl Borrowed {
+    /// No engine's list of commands can be relied on, so where the workflow has a list, each gets awl's shell.
+    pub(crate) fn usual(access: &Access) -> Self {
+        Self { shell: matches!(access.shell, ShellAccess::Only(_)), read: false, edit: false }
+    }
+}
+
 /// The borrowed tools, in front of the gateway's.
 pub struct Workbench {
     pub borrowed: Borrowed,
