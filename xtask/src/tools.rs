@@ -33,6 +33,7 @@ const TOOLS: &[Tool] = &[
     Tool("mcp", Npm, "@modelcontextprotocol/conformance@0.1.16 @modelcontextprotocol/server-everything@2026.8.31", NPM_BIN),
     Tool("node", Conda, "nodejs=24.16.0", "bin"),
     Tool("nvim", Conda, "nvim=0.12.2", "bin"),
+    Tool("opencode", Npm, "opencode-ai@1.18.33", ""),
     Tool("pi", Npm, "@earendil-works/pi-coding-agent@1.11.0", NPM_BIN),
     Tool("python", Conda, "python=3.13 pip", "bin"),
     Tool("shared-tools", Pip, "cmarkgfm==2025.10.22 PyYAML==6.0.5", ""),

@@ -82,7 +82,7 @@ impl Cli for Gemini {
 /// The names of the sandbox's variables. On Actions it hides from its commands all that it is not told to keep.
 async fn variables(session: &Session<'_>) -> Result<Vec<String>, Failure> {
     let command = Command::new("env").arg("-0").envs(session.config.env.clone());
-    let listed = session.sandbox.run(command, Vec::new(), RunLimits::default()).await.map_err(Failure::new)?;
+    let listed = session.sandbox.run(command, RunLimits::default()).await.map_err(Failure::new)?;
     Ok(listed.stdout.text().split('\0').filter_map(|pair| Some(pair.split_once('=')?.0.to_owned())).collect())
 }
 

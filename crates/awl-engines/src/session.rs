@@ -1,6 +1,6 @@
 //! All that an engine is given.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -83,17 +83,27 @@ impl LazySandbox {
         (self.0)().await
     }
 
-    pub(crate) async fn run(&self, command: Command, input: Vec<u8>, limits: RunLimits) -> Result<Output, String> {
+    pub(crate) async fn run(&self, command: Command, limits: RunLimits) -> Result<Output, String> {
+        self.feed(command, Vec::new(), limits).await
+    }
+
+    /// Writes a file from inside, so that no link in its path is followed on the host.
+    pub(crate) async fn write(&self, path: &Path, contents: Vec<u8>) -> Result<(), String> {
+        let command = Command::new("sh").args(["-c", r#"mkdir -p -- "${1%/*}/" && cat > "$1""#, "sh"]).arg(path);
+        succeeded(self.feed(command, contents, RunLimits::default()).await?).map(drop)
+    }
+
+    async fn feed(&self, command: Command, input: Vec<u8>, limits: RunLimits) -> Result<Output, String> {
         let sandbox = self.get().await?;
         let ran = tokio::task::spawn_blocking(move || sandbox.run(&command, &input, limits)).await;
         ran.map_err(|error| error.to_string())?.map_err(|error| error.to_string())
     }
+}
 
-    /// Writes a file from inside, so that no link in its path is followed on the host. It may start with `~/`.
-    pub(crate) async fn write(&self, path: &std::path::Path, contents: Vec<u8>) -> Result<(), String> {
-        let script = r#"f=$1; case $f in "~/"*) f=$HOME/${f#??};; esac; mkdir -p -- "${f%/*}/" && cat > "$f""#;
-        let output = self.run(Command::new("sh").args(["-c", script, "sh"]).arg(path), contents, RunLimits::default());
-        let output = output.await?;
-        if output.exit.success() { Ok(()) } else { Err(output.stderr.text().trim().to_owned()) }
+pub(crate) fn succeeded(output: Output) -> Result<Output, String> {
+    match output.stderr.text().trim() {
+        _ if output.exit.success() => Ok(output),
+        "" => Err(output.exit.to_string()),
+        complaint => Err(complaint.to_owned()),
     }
 }

@@ -52,6 +52,9 @@ impl<Outputs: Config + Default> Policy<Outputs> {
         let mut variables = Vec::new();
         tree.walk_mut(&mut |path, node| {
             let (readers, spenders) = audience(path.first().copied().unwrap_or_default());
+            // Detection needs no key but that of the engine which it calls.
+            let is_agents_own = path.first() == Some(&"engine") && self.detection.own_engine().is_some();
+            let spenders = if is_agents_own { &[Stage::Agent] } else { spenders };
             let (text, secret, stages) = match &node.value {
                 Value::Variable(credential) => (credential.text.clone().unwrap_or_default(), true, spenders),
                 Value::String(text) if text.contains("${{") => {

@@ -28,6 +28,10 @@ pub(super) fn job(plan: &Plan<'_>, diagnostics: &mut Diagnostics) -> Job {
     job.environment.clone_from(&front.environment);
     job.container.clone_from(&front.container);
     job.services.clone_from(&front.services);
+    // An engine's definition may install it in a step.
+    if let Some(version) = plan.policy.engine.version.as_ref().filter(|_| plan.policy.engine.behaviors.is_some()) {
+        job.env.set("GH_AW_ENGINE_VERSION", version.clone());
+    }
     if [&front.pre_steps, &front.steps, &front.pre_agent_steps].iter().any(|steps| !steps.is_empty()) {
         job.steps.push(Step::script("Prepare for your steps", wire::prepare::FOLDERS));
     }

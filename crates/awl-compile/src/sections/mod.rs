@@ -84,22 +84,17 @@ impl Gathering<'_> {
         }
         let (prompt, prompt_reads) = prompt::gather(self, front, &experiments, sources, diagnostics);
 
-        let (network, sandbox) = (enclosure::network(self, front, diagnostics), enclosure::sandbox(front));
+        let (mut network, sandbox) = (enclosure::network(self, front, diagnostics), enclosure::sandbox(front));
         let copilot_requests = front
             .permissions
             .as_ref()
             .is_some_and(|granted| granted.value.0.allows(Scope::CopilotRequests, Level::Write));
-        let web_search = tools.web_search();
-        let surroundings = |model, lsp, for_detection: bool| Surroundings {
-            model,
-            models: front.models.clone(),
-            lsp,
-            copilot_requests,
-            web_search: web_search && !for_detection,
-            for_detection,
-        };
+        let usual = Surroundings { models: front.models.clone(), copilot_requests, ..Surroundings::default() };
+        let (model, lsp, web_search) = (front.model.clone(), front.lsp.clone(), tools.web_search());
         let (mut engine, mut budget) = (take(&mut front.engine), front.budget.clone());
-        engine.complete(surroundings(front.model.clone(), front.lsp.clone(), false), tree.get("engine"), diagnostics);
+        engine.complete(&Surroundings { model, lsp, web_search, ..usual.clone() }, tree.get("engine"), diagnostics);
+        engine.behaviors.iter_mut().flat_map(|own| own.take_hosts()).for_each(|host| network.allow(host));
+        tools.cli_proxy |= !engine.mcp.is_on();
         engine.skills = front.skills.clone();
         engine.check_tools(&tools, diagnostics);
         budget.complete(&mut engine, tree, diagnostics);
@@ -118,8 +113,7 @@ impl Gathering<'_> {
         let mut detection = outputs.take_detection();
         if let Some(own) = detection.own_engine_mut() {
             let written = tree.find("safe-outputs.threat-detection.engine");
-            own.inherit(&engine);
-            own.complete(surroundings(None, Map::new(), true), written, diagnostics);
+            own.complete(&Surroundings { agent: Some(&engine), ..usual }, written, diagnostics);
         }
         callees::dispatched(self, &mut outputs, diagnostics);
         let mut own = OwnOutputs {

@@ -19,8 +19,8 @@ pub(crate) const TOOL_TIMEOUT: Duration = Duration::from_secs(6 * 60 * 60);
 
 #[derive(Debug, Default)]
 pub(crate) struct Launch {
-    /// For an engine that is neither installed nor named by `engine.command`.
-    pub(crate) program: Option<String>,
+    /// Words of Bash that start the program, in place of `engine.command` or the installed one.
+    pub(crate) command: Option<String>,
     args: Vec<String>,
     /// What follows `engine.args`.
     pub(crate) last_args: Vec<String>,
@@ -64,7 +64,7 @@ impl Launch {
 
     /// Writes a file, by its path from the engine's home, and gives its whole path.
     pub(crate) fn file(&mut self, path: impl AsRef<Path>, contents: impl Into<Vec<u8>>) -> String {
-        let path = if path.as_ref().starts_with("~") { path.as_ref().to_owned() } else { self.home.join(path) };
+        let path = self.home.join(path);
         self.files.push((path.clone(), contents.into()));
         path.display().to_string()
     }
@@ -112,13 +112,16 @@ impl Launch {
             session.sandbox.write(&path, contents).await?;
         }
         let config = session.config;
+        for (name, _) in self.env.iter().filter(|(name, own)| config.env.get(name).is_some_and(|asked| asked != own)) {
+            session.transcript.log(&format!("awl: `engine.env.{name}` has no effect, since awl sets that variable"));
+        }
         // The author's command may have arguments, or be a variable, as it could in a step.
-        let command = match (&config.command, &session.installed) {
+        let command = match (self.command.as_ref().or(config.command.as_ref()), &session.installed) {
             (Some(command), _) => {
                 Command::new("bash").args(["-c", &format!("exec {} \"$@\"", command.trim()), config.id()])
             }
             (None, Some(installed)) => Command::new(&installed.program),
-            (None, None) => Command::new(self.program.as_deref().unwrap_or(config.id())),
+            (None, None) => Command::new(config.id()),
         };
         let command = command
             .args(self.args)
@@ -132,7 +135,7 @@ impl Launch {
 /// On an older Node an engine dies with a syntax error that says nothing of the cause.
 async fn require_node(oldest: [u32; 2], session: &Session<'_>) -> Result<(), String> {
     session.sandbox.get().await?;
-    let asked = session.sandbox.run(Command::new("node").arg("--version"), Vec::new(), RunLimits::default()).await;
+    let asked = session.sandbox.run(Command::new("node").arg("--version"), RunLimits::default()).await;
     let found = asked.map_or_else(|_| "none".into(), |output| output.stdout.text().trim().to_owned());
     let version: Vec<u32> = found.trim_start_matches('v').split('.').flat_map(str::parse).collect();
     if version[..] >= oldest[..] {

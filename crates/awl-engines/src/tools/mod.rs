@@ -12,6 +12,7 @@ use awl_sandbox::{Command, Output, RunLimits, Stdio};
 use awl_syntax::{Config, Map};
 use serde_json::Value;
 
+use crate::session::succeeded;
 use crate::{Access, LazySandbox, Transcript};
 
 const SHOWN_BYTES: usize = 30_000;
@@ -150,7 +151,7 @@ impl Workbench {
     async fn run(&self, command: Command, limits: RunLimits) -> Result<Output, String> {
         // Without its sandbox the agent could still end well, with the work left undone.
         self.sandbox.get().await.inspect_err(|reason| self.transcript.lose(reason))?;
-        self.sandbox.run(command.current_dir(&self.workdir), Vec::new(), limits).await
+        self.sandbox.run(command.current_dir(&self.workdir), limits).await
     }
 
     async fn shell(&self, arguments: &Value) -> Result<Reply, String> {
@@ -228,12 +229,4 @@ impl Workbench {
 
 fn parse<T: Config>(arguments: &Value) -> Result<T, String> {
     T::from_json(arguments).map_err(|mistakes| mistakes.to_string())
-}
-
-fn succeeded(output: Output) -> Result<Output, String> {
-    match output.stderr.text().trim() {
-        _ if output.exit.success() => Ok(output),
-        "" => Err(output.exit.to_string()),
-        complaint => Err(complaint.to_owned()),
-    }
 }

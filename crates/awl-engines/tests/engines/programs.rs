@@ -48,10 +48,10 @@ async fn a_closing_event_is_not_enough_either() {
 #[tokio::test]
 async fn a_defined_engine_gets_the_prompt_the_model_and_the_tools() {
     let execution = json!({"command-name": "sh", "args": ["engine.sh"], "model-env-var": "M",
-        "model-env-provider-prefix": "p", "mcp-config-flag": "--mcp"});
+        "model-env-provider-prefix": "p", "model-flag": "-m", "mcp-config-flag": "--mcp"});
     let file = json!({"path": "~/.mine.json", "content": r#"{"api": "{model-url}"}"#, "merge-strategy": "json-merge"});
     let behaviors = json!({"execution": execution, "config-file": file, "mcp": {"config-path": "~/.mine.json"}});
-    let script = r#"echo "$1 $3 $M $ANTHROPIC_BASE_URL"; echo "is $(cat ~/.mine.json)""#;
+    let script = r#"echo "$1 $2 $3 $5 $M $ANTHROPIC_BASE_URL"; echo "is $(cat "$4")"; test "$4" = ~/.mine.json"#;
     let (result, bench) = run(json!({"id": "mine", "behaviors": behaviors}), script).await;
     result.unwrap();
     let said: Vec<_> = bench
@@ -60,5 +60,5 @@ async fn a_defined_engine_gets_the_prompt_the_model_and_the_tools() {
         .collect();
     let settings =
         r#"is {"mcpServers":{"awl":{"type":"http","url":"http://127.0.0.1:2/mcp"}},"api":"http://127.0.0.1:1"}"#;
-    assert_eq!(said, ["--mcp Do the task. p/model http://127.0.0.1:1", settings]);
+    assert_eq!(said, ["-m p/model --mcp Do the task. p/model http://127.0.0.1:1", settings]);
 }

@@ -1,6 +1,6 @@
 //! Keyless access to a model through the job's OIDC identity.
 
-use awl_syntax::{Config, Node, Reader};
+use awl_syntax::{Config, Node, Reader, Word};
 
 use super::Provider;
 
@@ -95,25 +95,30 @@ impl Issuing {
             Self::Gcp => Provider::Google,
         }
     }
+
+    /// The keys that it needs, and the others that only it reads.
+    fn keys(self) -> (&'static [&'static str], &'static [&'static str]) {
+        match self {
+            Self::Anthropic => (&["federation-rule-id", "organization-id", "service-account-id"], &["workspace-id"]),
+            Self::OpenAi => (&["identity-provider-id", "service-account-id", "audience"], &[]),
+            Self::Azure => (&["azure-tenant-id", "azure-client-id"], &["azure-scope", "azure-cloud"]),
+            Self::Gcp => (&["workload-identity-provider"], &["service-account", "project", "location"]),
+        }
+    }
 }
 
 fn check(oidc: &Oidc, node: &Node, reader: &mut Reader<'_>) {
-    let needed: &[_] = match oidc.provider {
-        Issuing::Anthropic => &[
-            ("federation-rule-id", &oidc.federation_rule_id),
-            ("organization-id", &oidc.organization_id),
-            ("service-account-id", &oidc.service_account_id),
-        ],
-        Issuing::OpenAi => &[
-            ("identity-provider-id", &oidc.identity_provider_id),
-            ("service-account-id", &oidc.service_account_id),
-            ("audience", &oidc.audience),
-        ],
-        Issuing::Azure => &[("azure-tenant-id", &oidc.azure_tenant_id), ("azure-client-id", &oidc.azure_client_id)],
-        Issuing::Gcp => &[("workload-identity-provider", &oidc.workload_identity_provider)],
-    };
+    let (needed, optional) = oidc.provider.keys();
     // In a job that does not call the model, the key is there but its variable is not.
-    for (key, _) in needed.iter().filter(|(key, value)| value.is_none() && node.get(key).is_none()) {
+    let is_given = |key: &str| node.get(key).is_some() || (key == "audience" && oidc.audience.is_some());
+    for key in needed.iter().filter(|key| !is_given(key)) {
         reader.invalid(node.span, format_args!("needs `{key}` for this provider")).help(format!("add `{key}`"));
+    }
+    let is_read = |key: &str| key == "audience" || needed.contains(&key) || optional.contains(&key);
+    let is_anothers = |key: &str| Issuing::ALL.iter().any(|other| <[_; 2]>::from(other.keys()).concat().contains(&key));
+    for entry in node.entries().iter().filter(|entry| !is_read(&entry.key) && is_anothers(&entry.key)) {
+        let message =
+            format!("`{}.{}` has no effect: it is not for `{}`", reader.path(), entry.key, oidc.provider.word());
+        reader.diagnostics.warning("no-effect", entry.key_span, message).help("remove it, or change `provider`");
     }
 }

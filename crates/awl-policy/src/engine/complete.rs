@@ -1,15 +1,16 @@
 //! Turns the `engine` that an author wrote into the one that the Policy holds.
 
-use awl_syntax::{Config, Credential, Diagnostics, Map, Node, Word};
+use awl_syntax::{Config, Credential, Diagnostics, Map, Node, Toggle, Word};
 
+use super::check::Checker;
 use super::definition::Strategy;
-use super::{Auth, EngineConfig, LanguageServer, Models, Provider, WireApi, check};
+use super::{Auth, COPILOT_INTEGRATION_ID, EngineConfig, LanguageServer, Mcp, Models, Provider, WireApi};
 
 pub(super) const JOB_TOKEN: &str = "${{ github.token }}";
 
 /// What the rest of the frontmatter says about the engine.
 #[derive(Clone, Debug, Default)]
-pub struct Surroundings {
+pub struct Surroundings<'a> {
     /// The top-level `model`.
     pub model: Option<String>,
     /// The top-level `models`.
@@ -20,36 +21,35 @@ pub struct Surroundings {
     pub copilot_requests: bool,
     /// Whether `tools.web-search` is on.
     pub web_search: bool,
-    /// Whether this is detection's own engine, which takes no default model from the agent's variables.
-    pub for_detection: bool,
+    /// The agent's completed engine, if this one is detection's.
+    pub agent: Option<&'a EngineConfig>,
 }
 
 impl EngineConfig {
     /// For the compiler, once: settles the provider, the model and the key, takes every secret out of `env`, and
     /// reports what cannot work. `written` is the `engine` node, if there is one.
-    pub fn complete(&mut self, around: Surroundings, written: Option<&Node>, diagnostics: &mut Diagnostics) {
-        let null = Node::null();
-        let written = written.unwrap_or(&null);
-        self.model = self.model.take().or(around.model);
-        (self.models, self.lsp) = (around.models, around.lsp);
-        check::written(written, diagnostics);
+    pub fn complete(&mut self, around: &Surroundings<'_>, written: Option<&Node>, diagnostics: &mut Diagnostics) {
+        self.model = self.model.take().or(around.model.clone());
+        (self.models, self.lsp) = (around.models.clone(), around.lsp.clone());
         self.fold_definition();
+        around.agent.into_iter().for_each(|agent| self.inherit(agent));
         self.id = Some(self.id().to_owned());
 
         self.take_own_provider();
         let provider = self.choose_provider();
         self.model_provider = (provider != self.profile().providers[0]).then_some(provider);
         self.take_access(provider, around.copilot_requests);
-        self.default_models(around.for_detection);
-        check::completed(self, around.web_search, written, diagnostics);
-        self.env.retain(|_, value| !holds_secret(value));
+        self.default_models(around.agent.is_some());
+        Checker { written: written.unwrap_or(&Node::null()), around, diagnostics }.check(self);
+        self.drop_unused(around.agent.is_some());
     }
 
     fn fold_definition(&mut self) {
         let definition = std::mem::take(&mut self.definition);
         let (runtime, version) = definition.runtime.map(|runtime| (runtime.id, runtime.version)).unzip();
         self.id = runtime.or(definition.runtime_id).or(self.id.take());
-        self.version = self.version.take().or(version.flatten());
+        let installed = self.behaviors.as_mut().and_then(|behaviors| behaviors.installation.as_mut()?.version.take());
+        self.version = self.version.take().or(version.flatten()).or(installed);
         let provider = definition.provider.unwrap_or_default();
         let offered = definition.offered.unwrap_or_default();
         self.model = self.model.take().or(provider.model).or(offered.default);
@@ -57,7 +57,8 @@ impl EngineConfig {
             self.models.allowed = offered.supported;
         }
         let named = self.model.as_deref().and_then(Provider::split).is_some();
-        self.model_provider = self.model_provider.or(provider.id.filter(|_| !named));
+        let usual = provider.id.as_deref().and_then(Provider::from_name).filter(|_| !named);
+        self.model_provider = self.model_provider.or(usual);
         let bearer = (provider.auth.strategy == Some(Strategy::Bearer)).then(|| "authorization".to_owned());
         self.key_header = self.key_header.take().or(provider.auth.header_name).or(bearer);
         let bound = match self.auth.take_if(|auth| matches!(auth, Auth::Secrets(_))) {
@@ -66,12 +67,43 @@ impl EngineConfig {
         };
         let secret = provider.auth.secret.or(bound.map(|binding| binding.secret));
         self.key = self.key.take().or(secret.map(|name| Credential::new(format!("${{{{ secrets.{name} }}}}"))));
-        (self.harness.watchdog_timeout, self.harness.script) = (None, None);
-        if let Some(mcp) = self.mcp.get_mut() {
-            mcp.session_timeout = None;
+    }
+
+    /// Unless detection names another engine, provider, address or credential, it reaches its model as `agent` does.
+    fn inherit(&mut self, agent: &Self) {
+        if self.id.get_or_insert_with(|| agent.id().to_owned()) != agent.id() {
+            return;
         }
-        if let Some(behaviors) = &mut self.behaviors {
-            (behaviors.log_parser, behaviors.capabilities, behaviors.plugins) = (None, None, None);
+        self.behaviors = self.behaviors.take().or(agent.behaviors.clone());
+        let named =
+            self.model_provider.or(self.model.as_deref().and_then(Provider::split).map(|(provider, _)| provider));
+        let gives_access = |name: &String| ["_KEY", "_TOKEN", "_BASE_URL"].iter().any(|end| name.ends_with(end));
+        let has_own =
+            self.url.is_some() || self.key.is_some() || self.auth.is_some() || self.env.keys().any(gives_access);
+        if !has_own && (agent.url.is_some() || named.is_none_or(|provider| provider == agent.provider())) {
+            self.fill_access(agent);
+            self.model = self.model.take().or(agent.model.clone().filter(|_| agent.url.is_some()));
+        }
+    }
+
+    /// Leaves in the Policy only what a run reads.
+    fn drop_unused(&mut self, for_detection: bool) {
+        self.env.retain(|name, value| !holds_secret(value) && (!for_detection || name == COPILOT_INTEGRATION_ID));
+        (self.harness.watchdog_timeout, self.harness.script) = (None, None);
+        if self.oidc().is_some() {
+            (self.key, self.key_header) = (None, None);
+        }
+        match (&mut self.behaviors, self.mcp.get_mut()) {
+            (None, None) => self.mcp = Toggle::On(Mcp::default()),
+            (_, mcp) => mcp.into_iter().for_each(|mcp| mcp.session_timeout = None),
+        }
+        self.behaviors.iter_mut().for_each(|behaviors| behaviors.drop_unused());
+        if for_detection {
+            let Self { id, model, models, fallback_models, behaviors, .. } = self.clone();
+            let written =
+                std::mem::replace(self, Self { id, model, models, fallback_models, behaviors, ..Self::default() });
+            self.fill_access(&written);
+            self.model_provider = written.model_provider;
         }
     }
 
@@ -116,7 +148,7 @@ impl EngineConfig {
             .find_map(|(start, provider)| (profile.id == "builtin" && model.starts_with(start)).then_some(provider));
         self.model_provider
             .or(by(Provider::url_variables))
-            .or(self.oidc().map(|oidc| oidc.provider.serves()))
+            .or(self.oidc().map(|oidc| oidc.provider.serves()).filter(|served| profile.providers.contains(served)))
             .or(prefix.filter(|provider| speaks_all || *provider == Provider::Copilot))
             .or(by(Provider::key_variables))
             .or(family)
@@ -135,13 +167,12 @@ impl EngineConfig {
             let headers = self.take(&["ANTHROPIC_CUSTOM_HEADERS"]).map(Credential::new);
             self.headers = self.headers.take().or(headers);
         }
-        if provider == Provider::Copilot && copilot_requests {
-            self.key = Some(Credential::new(JOB_TOKEN));
-        } else if self.oidc().is_none() {
-            let usual: Vec<_> = provider.key_variables().iter().map(|name| format!("secrets.{name}")).collect();
-            let key = key.unwrap_or_else(|| format!("${{{{ {} }}}}", usual.join(" || ")));
-            self.key.get_or_insert_with(|| Credential::new(key));
-        }
+        let usual: Vec<_> = provider.key_variables().iter().map(|name| format!("secrets.{name}")).collect();
+        let usual = Credential::new(format!("${{{{ {} }}}}", usual.join(" || ")));
+        // The permission replaces the usual secret, but not one that the author has chosen.
+        let job_token = (provider == Provider::Copilot && copilot_requests).then(|| Credential::new(JOB_TOKEN));
+        let chosen = self.key.take().filter(|key| *key != usual);
+        self.key = chosen.or(job_token).or(key.map(Credential::new)).or(Some(usual));
     }
 
     fn default_models(&mut self, for_detection: bool) {

@@ -2,6 +2,12 @@
 
 use awl_syntax::{Config, Map, Node};
 
+use crate::network::Destination;
+
+/// The modules of gh-aw's that a definition's scripts may import.
+pub const HELPER_MODULES: [&str; 4] =
+    ["awf_reflect.cjs", "convert_gateway_config_shared.cjs", "parse_opencode_log.cjs", "process_runner.cjs"];
+
 /// The keys of `engine` that the compiler folds into the others, or reports. None of them reaches the Policy.
 #[derive(Clone, Debug, PartialEq, Config)]
 pub struct Definition {
@@ -19,6 +25,8 @@ pub struct Definition {
     pub provider: Option<DefinedProvider>,
     #[config(hidden)]
     pub detection_engine: Option<Node>,
+    #[config(hidden)]
+    pub gh_skill_agent_name: Option<Node>,
     #[config(hidden)]
     pub token_weights: Option<Node>,
     #[config(hidden)]
@@ -61,7 +69,7 @@ pub struct Runtime {
 pub struct DefinedProvider {
     /// Whose protocol it speaks.
     #[config(shorthand, alias = "name")]
-    pub id: Option<super::Provider>,
+    pub id: Option<String>,
     /// The model.
     pub model: Option<String>,
     /// Its key.
@@ -109,20 +117,72 @@ pub struct Behaviors {
     pub execution: Execution,
     /// The repository's files that instruct or configure the engine.
     pub manifest: Manifest,
+    /// The hosts that the engine itself needs.
+    pub network: EngineNetwork,
+    /// A Node script that starts the engine. It gets the command line as its arguments, with no prompt.
+    pub harness_script: Option<String>,
+    /// With `universal-llm-consumer`, the engine is told its model as `provider/model`.
+    pub secret_strategy: Option<SecretStrategy>,
     #[config(hidden)]
-    pub secret_strategy: Option<String>,
-    #[config(hidden)]
-    pub supported_env_var_keys: Vec<String>,
+    pub supported_env_var_keys: Option<Node>,
     #[config(hidden)]
     pub capabilities: Option<Node>,
     #[config(hidden)]
     pub plugins: Option<Node>,
     #[config(hidden)]
-    pub harness_script: Option<String>,
+    pub durable: Option<Node>,
     #[config(hidden)]
-    pub log_parser: Option<String>,
+    pub output_files: Option<Node>,
     #[config(hidden)]
-    pub network: Option<Node>,
+    pub log_parser: Option<Node>,
+}
+
+impl Behaviors {
+    /// For the compiler: moves out the hosts to add to `network.allowed`.
+    pub fn take_hosts(&mut self) -> impl Iterator<Item = Destination> + use<> {
+        // That is the name of gh-aw's gateway. awl's is on the sandbox's own loopback.
+        std::mem::take(&mut self.network).defaults.into_iter().filter(|host| host.to_string() != "host.docker.internal")
+    }
+
+    /// Takes out what has no effect, and the names of steps that awl does not have.
+    pub(super) fn drop_unused(&mut self) {
+        let execution = &mut self.execution;
+        let mut unused = vec![
+            &mut self.supported_env_var_keys,
+            &mut self.capabilities,
+            &mut self.plugins,
+            &mut self.durable,
+            &mut self.output_files,
+            &mut self.log_parser,
+            &mut execution.provider_env_mode,
+            &mut execution.step_name,
+            &mut execution.write_timestamp,
+            &mut execution.protected_session_capture,
+        ];
+        unused.extend(self.config_file.as_mut().map(|file| &mut file.step_name));
+        if let Some(Installation { step_name, verify_step_name, docs_url, include_node_setup, cooldown, .. }) =
+            &mut self.installation
+        {
+            unused.extend([step_name, verify_step_name, docs_url, include_node_setup, cooldown]);
+        }
+        unused.into_iter().for_each(|setting| *setting = None);
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Config)]
+pub struct EngineNetwork {
+    /// Added to `network.allowed`.
+    pub defaults: Vec<Destination>,
+    #[config(hidden)]
+    pub provider_domains: Option<Node>,
+    #[config(hidden)]
+    pub default_provider: Option<Node>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Config)]
+pub enum SecretStrategy {
+    UniversalLlmConsumer,
+    GeminiApiKey,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Config)]
@@ -142,18 +202,22 @@ pub struct Installation {
     pub version: Option<String>,
     /// The command that it provides. The default is `execution.command-name`.
     pub binary_name: Option<String>,
+    /// Runs the package's install scripts, inside the sandbox.
+    pub post_install_scripts: bool,
+    /// A command that must succeed in the sandbox before the engine starts.
+    pub verify_command: Option<String>,
     #[config(hidden)]
-    pub step_name: Option<String>,
+    pub step_name: Option<Node>,
     #[config(hidden)]
-    pub include_node_setup: bool,
+    pub verify_step_name: Option<Node>,
+    #[config(hidden)]
+    pub docs_url: Option<Node>,
+    #[config(hidden)]
+    pub include_node_setup: Option<Node>,
     #[config(hidden)]
     pub cooldown: Option<Node>,
     #[config(hidden)]
-    pub verify_command: Option<String>,
-    #[config(hidden)]
-    pub verify_step_name: Option<String>,
-    #[config(hidden)]
-    pub docs_url: Option<String>,
+    pub requirements: Option<Node>,
 }
 
 #[derive(Clone, Debug, PartialEq, Config)]
@@ -163,10 +227,10 @@ pub struct ConfigFile {
     pub path: String,
     /// Its text. `{model-url}` and `{mcp-url}` stand for the gateway's addresses.
     pub content: String,
-    /// `json-merge` adds the MCP servers to it when both have the same path.
+    /// `json-merge` lays it over the JSON that is already at that path, such as the MCP servers.
     pub merge_strategy: Option<MergeStrategy>,
     #[config(hidden)]
-    pub step_name: Option<String>,
+    pub step_name: Option<Node>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Config)]
@@ -178,7 +242,7 @@ pub enum MergeStrategy {
 pub struct McpFile {
     /// The path of a JSON file that gets an `mcpServers` object.
     pub config_path: Option<String>,
-    #[config(hidden)]
+    /// A Node script that writes that file in the engine's own form, from the one that `MCP_GATEWAY_OUTPUT` names.
     pub config_adapter: Option<String>,
 }
 
@@ -195,16 +259,20 @@ pub struct Execution {
     pub model_env_var: Option<String>,
     /// What stands before `/` in that name.
     pub model_env_provider_prefix: Option<String>,
+    /// The option that is followed by that name.
+    pub model_flag: Option<String>,
     /// The variable that gets the path of the MCP file.
     pub mcp_config_env_var: Option<String>,
     /// The option that is followed by that path.
     pub mcp_config_flag: Option<String>,
     #[config(hidden)]
-    pub provider_env_mode: Option<String>,
+    pub provider_env_mode: Option<Node>,
     #[config(hidden)]
-    pub step_name: Option<String>,
+    pub step_name: Option<Node>,
     #[config(hidden)]
-    pub write_timestamp: bool,
+    pub write_timestamp: Option<Node>,
+    #[config(hidden)]
+    pub protected_session_capture: Option<Node>,
 }
 
 #[derive(Clone, Debug, PartialEq, Config)]

@@ -15,7 +15,7 @@ use awl_syntax::{Config, Credential, Map, Node, Setting, Span, Toggle};
 
 pub use self::auth::{Auth, AzureCloud, Issuing, Oidc};
 pub use self::complete::Surroundings;
-pub use self::definition::{Behaviors, PackageManager};
+pub use self::definition::{Behaviors, ConfigFile, HELPER_MODULES, SecretStrategy};
 pub use self::models::{Cost, Goal, Mode, ModelName, Models, Routing, plain_name};
 pub use self::profile::{PROFILES, Profile};
 pub use self::provider::{Provider, WireApi};
@@ -23,6 +23,9 @@ pub use self::skills::{Place, SkillSource};
 use crate::{Level, Permissions, Scope};
 
 const DEFAULT_ENGINE: &str = "copilot";
+
+/// In `engine.env`, the integration under which Copilot is called.
+pub const COPILOT_INTEGRATION_ID: &str = "COPILOT_INTEGRATION_ID";
 
 /// The coding agent: its name, or its settings.
 #[derive(Clone, Debug, PartialEq, Config)]
@@ -79,7 +82,8 @@ pub struct EngineConfig {
     pub user_agent: Option<String>,
     /// How an engine is started again after a passing fault.
     pub harness: Harness,
-    /// Settings for the tools' MCP server, or `false` for an engine that has no MCP client.
+    /// Settings for the tools' MCP server, or `false` for a defined engine that has no MCP client, which gets the
+    /// tools as commands.
     #[config(default = Toggle::On(Mcp::default()))]
     pub mcp: Toggle<Mcp>,
     /// The agent job's concurrency group. The compiler takes it out.
@@ -189,11 +193,15 @@ impl EngineConfig {
         if let Some(Auth::Oidc(oidc)) = &self.auth { Some(oidc) } else { None }
     }
 
+    fn uses_job_token(&self) -> bool {
+        self.provider() == Provider::Copilot
+            && self.key.as_ref().and_then(Credential::expose) == Some(complete::JOB_TOKEN)
+    }
+
     /// What a job needs to call this engine's model.
     pub fn permissions(&self) -> Permissions {
         let mut permissions = Permissions::default();
-        let key = self.key.as_ref().and_then(Credential::expose);
-        if self.provider() == Provider::Copilot && key == Some(complete::JOB_TOKEN) {
+        if self.uses_job_token() {
             permissions.grant(Scope::CopilotRequests, Level::Write, "call Copilot's models");
         }
         if self.oidc().is_some() {
@@ -204,9 +212,13 @@ impl EngineConfig {
 
     /// The repository's files and folders (ending in `/`) that instruct or configure this engine.
     pub fn instruction_paths(&self) -> Vec<&str> {
-        let defined =
-            self.behaviors.iter().flat_map(|own| own.manifest.files.iter().chain(&own.manifest.path_prefixes));
-        profile::SHARED_PATHS.iter().chain(self.profile().paths).copied().chain(defined.map(String::as_str)).collect()
+        profile::SHARED_PATHS.iter().chain(self.profile().paths).copied().chain(self.manifest_paths()).collect()
+    }
+
+    /// Those of them that a defined engine reads by itself.
+    pub fn manifest_paths(&self) -> impl Iterator<Item = &str> {
+        let manifests = self.behaviors.iter().map(|behaviors| &behaviors.manifest);
+        manifests.flat_map(|manifest| manifest.files.iter().chain(&manifest.path_prefixes)).map(String::as_str)
     }
 
     /// This workflow's settings on another engine, less those that only its own engine understands.
@@ -226,7 +238,7 @@ impl EngineConfig {
             ..Self::default()
         };
         if other.profile().providers.contains(&self.provider()) {
-            other.copy_access(self);
+            other.fill_access(self);
             other.model.clone_from(&self.model);
             other.fallback_models.clone_from(&self.fallback_models);
             other.model_routing.clone_from(&self.model_routing);
@@ -235,40 +247,22 @@ impl EngineConfig {
         other
     }
 
-    /// For the compiler, before it completes detection's own engine. Unless that names another engine, provider or
-    /// credential, it reaches its model as the completed `agent` does.
-    pub fn inherit(&mut self, agent: &Self) {
-        let is_same = self.id.get_or_insert_with(|| agent.id().to_owned()) == agent.id();
-        let named =
-            self.model_provider.or(self.model.as_deref().and_then(Provider::split).map(|(provider, _)| provider));
-        let has_own = self.url.is_some()
-            || self.key.is_some()
-            || self.auth.is_some()
-            || !self.env.is_empty()
-            || self.definition.provider.is_some();
-        if is_same && self.behaviors.is_none() {
-            self.behaviors.clone_from(&agent.behaviors);
+    /// Takes from `other` each setting of the way to the provider that is not set here.
+    fn fill_access(&mut self, other: &Self) {
+        fn fill<T: Clone>(own: &mut Option<T>, other: &Option<T>) {
+            *own = own.take().or_else(|| other.clone());
         }
-        if is_same && !has_own && (agent.url.is_some() || named.is_none_or(|provider| provider == agent.provider())) {
-            let api_target = self.api_target.take();
-            self.copy_access(agent);
-            self.api_target = api_target.or(self.api_target.take());
-            self.model = self.model.take().or(agent.model.clone().filter(|_| agent.url.is_some()));
+        (self.model_provider, self.own_endpoint) = (Some(other.provider()), other.own_endpoint);
+        fill(&mut self.url, &other.url);
+        fill(&mut self.api_target, &other.api_target);
+        fill(&mut self.key, &other.key);
+        fill(&mut self.key_header, &other.key_header);
+        fill(&mut self.headers, &other.headers);
+        fill(&mut self.user_agent, &other.user_agent);
+        fill(&mut self.wire_api, &other.wire_api);
+        fill(&mut self.auth, &other.auth);
+        if let Some(integration) = other.env.get(COPILOT_INTEGRATION_ID) {
+            self.env.entry(COPILOT_INTEGRATION_ID.into()).or_insert_with(|| integration.clone());
         }
-    }
-
-    fn copy_access(&mut self, from: &Self) {
-        *self = Self {
-            model_provider: Some(from.provider()),
-            url: from.url.clone(),
-            own_endpoint: from.own_endpoint,
-            api_target: from.api_target.clone(),
-            key: from.key.clone(),
-            key_header: from.key_header.clone(),
-            headers: from.headers.clone(),
-            wire_api: from.wire_api,
-            auth: from.auth.clone(),
-            ..std::mem::take(self)
-        };
     }
 }

@@ -4,10 +4,10 @@ use serde_json::{Value, json};
 use super::*;
 
 /// The engine as the Policy holds it, and the ids of what was reported.
-fn complete(written: Value, around: Surroundings) -> (EngineConfig, Vec<&'static str>) {
+fn complete(written: Value, around: Surroundings<'_>) -> (EngineConfig, Vec<&'static str>) {
     let (node, mut diagnostics) = (Node::from_json(&written), Diagnostics::default());
     let mut engine = EngineConfig::from_node(&node, &mut diagnostics).unwrap();
-    engine.complete(around, Some(&node), &mut diagnostics);
+    engine.complete(&around, Some(&node), &mut diagnostics);
     (engine, diagnostics.iter().map(|diagnostic| diagnostic.id).collect())
 }
 
@@ -64,8 +64,35 @@ fn permissions_follow_the_credential() {
     assert_eq!(scopes(json!("copilot"), true), ["copilot-requests"]);
     assert_eq!(scopes(json!("copilot"), false), [""; 0]);
     assert_eq!(scopes(json!("claude"), true), [""; 0]);
-    let auth = json!({"type": "github-oidc", "provider": "gcp", "workload-identity-provider": "projects/1/x"});
-    assert_eq!(scopes(json!({"id": "gemini", "auth": auth}), false), ["id-token"]);
+    assert_eq!(scopes(json!({"provider": {"auth": {"secret": "OWN"}}}), true), [""; 0]);
+    assert_eq!(scopes(json!({"id": "gemini", "auth": google()}), false), ["id-token"]);
+}
+
+fn google() -> Value {
+    json!({"type": "github-oidc", "provider": "gcp", "workload-identity-provider": "projects/1/x"})
+}
+
+fn defined(mut behaviors: Value) -> Value {
+    behaviors["execution"] = json!({"command-name": "mine"});
+    json!({"id": "mine", "behaviors": behaviors})
+}
+
+#[test]
+fn each_providers_oidc_settings_are_accepted_and_leave_no_key() {
+    let anthropic = json!({"type": "github-oidc", "provider": "anthropic", "federation-rule-id": "r",
+        "organization-id": "o", "service-account-id": "s", "audience": "a"});
+    let openai = json!({"type": "github-oidc", "provider": "openai", "identity-provider-id": "i",
+        "service-account-id": "s", "oidc-audience": "a"});
+    let azure = json!({"type": "github-oidc", "azure-tenant-id": "t", "azure-client-id": "c"});
+    for (written, provider) in [
+        (json!({"id": "claude", "auth": anthropic}), Provider::Anthropic),
+        (json!({"id": "codex", "auth": openai}), Provider::OpenAi),
+        (json!({"auth": azure, "env": {"COPILOT_PROVIDER_BASE_URL": "https://example.com"}}), Provider::OpenAi),
+        (json!({"id": "claude", "auth": azure, "url": "https://example.com/anthropic"}), Provider::Anthropic),
+        (json!({"id": "builtin", "auth": google()}), Provider::Google),
+    ] {
+        assert_eq!(access(written), (provider, String::new()));
+    }
 }
 
 #[test]
@@ -77,6 +104,21 @@ fn no_setting_is_ignored() {
         (json!({"harness": "mine.js"}), "unsupported"),
         (json!({"provider": {"auth": {"strategy": "oauth-client-credentials"}}}), "unsupported"),
         (json!({"token-weights": {}}), "no-effect"),
+        (json!({"url": "https://example.com", "api-target": "example.org"}), "no-effect"),
+        (json!({"id": "claude", "wire-api": "responses"}), "no-effect"),
+        (json!({"id": "claude", "mcp": false}), "no-effect"),
+        (json!({"id": "claude", "command": "mine", "version": "1.0.0"}), "no-effect"),
+        (json!({"id": "builtin", "harness": {"max-retries": 1}}), "no-effect"),
+        (json!({"id": "gemini", "auth": google(), "key": "${{ secrets.K }}"}), "no-effect"),
+        (json!({"id": "claude", "auth": google()}), "engine-provider"),
+        (
+            json!({"auth": {"type": "github-oidc", "azure-tenant-id": "t", "azure-client-id": "c", "project": "p"}}),
+            "no-effect",
+        ),
+        (json!({"auth": [{"role": "session", "secret": "S"}]}), "engine-secret"),
+        (json!({"provider": {"name": "cursor"}}), "unsupported"),
+        (defined(json!({"harness-script": "require('./safe_outputs.cjs')"})), "unsupported"),
+        (defined(json!({"config-file": {"path": "a", "content": "${{ secrets.K }}"}})), "engine-secret"),
         (json!({"id": "gemini", "model": "copilot/x"}), "engine-provider"),
         (json!({"args": ["${{ secrets.KEY }}"]}), "engine-secret"),
         (json!({"id": "claude", "auth": {"type": "github-oidc", "provider": "gcp"}}), "invalid-value"),
@@ -113,17 +155,25 @@ fn detection_reaches_its_model_as_the_agent_does_unless_it_says_otherwise() {
     let (agent, _) = complete(agent, Surroundings::default());
     for (written, url, key) in [
         (json!({"model": "cheap"}), agent.url.clone(), "ROUTER"),
+        (json!({"provider": {"model": "cheap"}, "env": {"DEBUG": "1"}}), agent.url.clone(), "ROUTER"),
         (json!("gemini"), None, "GEMINI_API_KEY"),
+        (json!({"runtime": {"id": "gemini"}}), None, "GEMINI_API_KEY"),
         (json!({"provider": {"auth": {"secret": "OWN"}}}), None, "OWN"),
         (json!({"env": {"ANTHROPIC_API_KEY": "${{ secrets.OWN }}"}}), None, "OWN"),
     ] {
-        let mut own = EngineConfig::from_json(&written).unwrap();
-        own.inherit(&agent);
-        own.complete(
-            Surroundings { for_detection: true, ..Surroundings::default() },
-            None,
-            &mut Diagnostics::default(),
-        );
+        let (own, _) = complete(written, Surroundings { agent: Some(&agent), ..Surroundings::default() });
         assert_eq!((own.url, own.key), (url, Some(Credential::new(format!("${{{{ secrets.{key} }}}}")))));
     }
+}
+
+#[test]
+fn detection_keeps_its_own_headers_and_reports_what_it_cannot_use() {
+    let (agent, _) = complete(json!("claude"), Surroundings::default());
+    let written = json!({"headers": "A: b", "args": ["-v"], "max-turns": 3, "env": {"DEBUG": "1"}});
+    let (own, reported) = complete(written, Surroundings { agent: Some(&agent), ..Surroundings::default() });
+    assert_eq!(reported, ["no-effect"; 3]);
+    assert_eq!(
+        own.write().entries().iter().map(|entry| &entry.key).collect::<Vec<_>>(),
+        ["id", "model", "key", "headers"]
+    );
 }

@@ -85,7 +85,13 @@ impl Ready {
             mcp_url = format!("{}/mcp", plan.serve(door.service()));
             plan.mount(Mount::scratch(&home));
             if let Some(Installed { folder, .. }) = &installed {
-                plan.mount(Mount::read_only(folder, folder));
+                // A defined engine's install scripts run in the sandbox.
+                let is_defined = config.behaviors.is_some();
+                plan.mount(if is_defined {
+                    Mount::copy_on_write(folder, folder)
+                } else {
+                    Mount::read_only(folder, folder)
+                });
             }
         }
         Ok(Self { engine, model, client, instructions, installed, access, home, model_url, mcp_url, door })

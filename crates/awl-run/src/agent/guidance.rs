@@ -33,6 +33,13 @@ pub(super) async fn gather(job: &Job, config: &EngineConfig) -> Result<Instructi
     let trusted = job.context.trusted_sha();
     if job.workspace.join(".git").exists() && head(&job.workspace).as_deref() != Some(trusted) {
         let own = at_commit(&job.github(), &job.context.repository, trusted, &paths, &files).await?;
+        if let Some(path) = config.manifest_paths().find_map(|path| first_untrusted(&job.workspace, path, &files, &own))
+        {
+            let id = config.id();
+            return Err(
+                format!("{id} would obey the checkout's {path}, which is not as the trusted commit has it").into()
+            );
+        }
         checkout = if own == files { Checkout::SameInstructions } else { Checkout::Differs };
         files = own;
     }
@@ -58,6 +65,19 @@ pub(super) async fn gather(job: &Job, config: &EngineConfig) -> Result<Instructi
         instructions.text = format!("{}\n\n{}", instructions.text, document(file).1).trim().to_owned();
     }
     Ok(instructions)
+}
+
+/// A file at or under `path` that is new or changed. A link passes if it leads to what some trusted file holds.
+fn first_untrusted(root: &Path, path: &str, local: &Files, trusted: &Files) -> Option<String> {
+    let mut entries = walkdir::WalkDir::new(root.join(path)).follow_root_links(false).into_iter().flatten();
+    entries.find_map(|entry| {
+        let name = entry.path().strip_prefix(root).ok()?.to_string_lossy().into_owned();
+        let is_trusted = |bytes| match entry.path_is_symlink() {
+            true => trusted.values().any(|known| known == bytes),
+            false => trusted.get(&name) == Some(bytes),
+        };
+        (!entry.file_type().is_dir() && !local.get(&name).is_some_and(is_trusted)).then_some(name)
+    })
 }
 
 /// The files of the skills that `source` names, as if they lay in `skills/`.
@@ -265,6 +285,22 @@ mod tests {
         let [skill] = &found.skills[..] else { panic!("{:?}", found.skills) };
         let written = "---\nname: \"release\"\ndescription: \"Say: how\"\n---\nSteps.\n";
         assert_eq!(skill.files.iter().cloned().collect::<Files>(), files(&[("SKILL.md", written), ("run.sh", "true")]));
+    }
+
+    #[test]
+    fn a_defined_engines_settings_must_be_the_trusted_ones() {
+        let root = tempfile::tempdir().unwrap();
+        let trusted = files(&[("same.json", "{}"), ("changed.json", "{}"), ("large.json", "{}")]);
+        fs::create_dir(root.path().join(".own")).unwrap();
+        let large = " ".repeat(FILE_BYTES as usize + 1);
+        for (path, text) in [("same.json", "{}"), ("changed.json", "[]"), ("large.json", &large), (".own/new", "{}")] {
+            fs::write(root.path().join(path), text).unwrap();
+        }
+        let paths = ["same.json", "absent.json", "changed.json", "large.json", ".own/"];
+        let local = read_files(root.path(), &paths);
+        let found: Vec<_> =
+            paths.iter().filter_map(|path| first_untrusted(root.path(), path, &local, &trusted)).collect();
+        assert_eq!(found, ["changed.json", "large.json", ".own/new"]);
     }
 
     #[cfg(unix)]

@@ -1,7 +1,7 @@
 //! Where the Policy's provider is, and what proves to it who is calling.
 
 use awl_gateway::model::{Federation, Issuer, Key, Upstream};
-use awl_policy::engine::{EngineConfig, Issuing, Oidc, Provider};
+use awl_policy::engine::{COPILOT_INTEGRATION_ID, EngineConfig, Issuing, Oidc, Provider};
 use awl_policy::wire;
 use awl_syntax::Credential;
 use awl_text::Secret;
@@ -131,7 +131,7 @@ fn headers(job: &Job, config: &EngineConfig) -> Result<HeaderMap, Error> {
     let interaction = format!("{}-{}", job.context.run_id, job.context.attempt);
     let mut pairs = Vec::new();
     if config.provider() == Provider::Copilot {
-        let integration = config.env.get("COPILOT_INTEGRATION_ID").map_or(COPILOT_INTEGRATION, String::as_str);
+        let integration = config.env.get(COPILOT_INTEGRATION_ID).map_or(COPILOT_INTEGRATION, String::as_str);
         // The interaction is the key of Copilot's prompt cache, so it is the same for a whole run.
         pairs.extend([("copilot-integration-id", integration), ("x-interaction-id", &interaction)]);
     }

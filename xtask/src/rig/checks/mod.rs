@@ -12,6 +12,7 @@ mod copilot_under_act;
 mod engine_claude;
 mod engine_codex;
 mod engine_copilot;
+mod engine_defined;
 mod engine_gemini;
 mod engine_pi;
 mod expressions;

@@ -1,4 +1,7 @@
 use awl_engines::client::Question;
+use awl_gateway::{Service, json_response};
+use awl_twin::ModelRequest;
+use http::StatusCode;
 
 use super::*;
 use crate::model::Model;
@@ -21,18 +24,55 @@ async fn detection_reaches_every_provider_with_its_headers() {
             "/chat/completions",
             vec![bearer, ("copilot-integration-id", "agentic-workflows")],
         ),
-        ("copilot", "gpt-5.5", "/responses", vec![bearer, ("x-interaction-id", "99-1")]),
+        ("copilot", "gpt-5.5", "/responses", vec![bearer, ("x-interaction-id", "99-1"), ("x-initiator", "agent")]),
     ] {
         let mut runner = Runner::new([]);
         runner.policy["engine"] = json!({"id": id, "key": "k", "model": "the-agents", "detection-model": model});
         runner.env.set(wire::MODEL_URL, runner.model.url());
-        let schema = json!({});
-        let question = Question { system: "Judge.", input: "This.", name: "verdict", description: "", schema: &schema };
-        Model::for_detection(&runner.job(Stage::Detection), None, None).unwrap().ask(question).await.unwrap();
-        let request = runner.model.requests().remove(0);
+        let request = detect(&runner).await;
         assert_eq!((request.path.as_str(), request.model.as_str()), (path, model));
         headers.into_iter().for_each(|(name, value)| assert_eq!(request.headers[name], value, "{id}"));
     }
+}
+
+#[tokio::test]
+async fn detection_gets_a_token_of_its_own_from_each_oidc_provider() {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let authority = format!("http://{}", listener.local_addr().unwrap());
+    let grant = |_| async { json_response(StatusCode::OK, &json!({"value": "identity", "access_token": "granted"})) };
+    tokio::spawn(Service::new(grant).serve(listener));
+    for (id, mut auth, path) in [
+        (
+            "claude",
+            json!({"provider": "anthropic", "federation-rule-id": "r", "organization-id": "o", "service-account-id": "s"}),
+            "/v1/messages",
+        ),
+        (
+            "codex",
+            json!({"provider": "openai", "identity-provider-id": "i", "service-account-id": "s", "audience": "a"}),
+            "/v1/chat/completions",
+        ),
+        ("codex", json!({"azure-tenant-id": "t", "azure-client-id": "c"}), "/openai/v1/chat/completions"),
+        (
+            "gemini",
+            json!({"provider": "gcp", "workload-identity-provider": "projects/7/locations/global"}),
+            "/v1/projects/7/locations/us-central1/publishers/google/models/m:streamGenerateContent",
+        ),
+    ] {
+        let mut runner = Runner::scripted(Script { keys: vec!["granted".into()], ..Script::default() });
+        (auth["type"], auth["token-url"]) = ("github-oidc".into(), authority.as_str().into());
+        runner.policy["engine"] = json!({"id": id, "url": runner.model.url(), "model": "m", "auth": auth});
+        runner.env.set("ACTIONS_ID_TOKEN_REQUEST_URL", &authority);
+        runner.env.set("ACTIONS_ID_TOKEN_REQUEST_TOKEN", "request-token");
+        assert_eq!(detect(&runner).await.path, path);
+    }
+}
+
+/// Asks detection's model, and gives the request that reached it.
+async fn detect(runner: &Runner) -> ModelRequest {
+    let question = Question { system: "Judge.", input: "This.", name: "verdict", description: "", schema: &json!({}) };
+    Model::for_detection(&runner.job(Stage::Detection), None, None).unwrap().ask(question).await.unwrap();
+    runner.model.requests().remove(0)
 }
 
 #[tokio::test]
