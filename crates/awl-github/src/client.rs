@@ -8,6 +8,7 @@ use std::time::Duration;
 use http::{HeaderValue, Method};
 use tokio::time::Instant;
 
+use crate::retry::Pace;
 use crate::transport::Transport;
 use crate::{Error, Host, Patience, Request, Route, find_token};
 
@@ -19,6 +20,7 @@ pub struct Client {
     pub(crate) patience: Patience,
     pub(crate) transport: Arc<Transport>,
     paused_until: Arc<Mutex<Option<Instant>>>,
+    pace: Arc<Mutex<Pace>>,
     pub(crate) sent: Arc<AtomicU64>,
 }
 
@@ -31,6 +33,7 @@ impl Client {
             patience: Patience::default(),
             transport: Arc::default(),
             paused_until: Arc::default(),
+            pace: Arc::default(),
             sent: Arc::default(),
         }
     }
@@ -45,7 +48,7 @@ impl Client {
     #[must_use]
     pub fn with_token(&self, token: &str) -> Self {
         let token = Some(token.trim()).filter(|token| !token.is_empty()).map(Arc::from);
-        Self { token, paused_until: Arc::default(), ..self.clone() }
+        Self { token, paused_until: Arc::default(), pace: Arc::default(), ..self.clone() }
     }
 
     #[must_use]
@@ -71,6 +74,14 @@ impl Client {
     pub(crate) fn pause(&self, wait: Duration) {
         let mut until = self.paused_until.lock().unwrap_or_else(PoisonError::into_inner);
         *until = (*until).max(Instant::now().checked_add(wait));
+    }
+
+    /// Holds a write back if it would break the secondary limit. An Enterprise Server has none unless it is set.
+    pub(crate) fn keep_pace(&self) {
+        if !self.host.is_enterprise_server() {
+            let wait = self.pace.lock().unwrap_or_else(PoisonError::into_inner).book(Instant::now());
+            self.pause(wait.min(self.patience.rate_limit_wait));
+        }
     }
 
     pub(crate) fn authorization(&self) -> Result<Option<HeaderValue>, Error> {

@@ -55,6 +55,22 @@ impl Error {
         }
     }
 
+    /// Whether GitHub said no, so that asking again would not help; over REST or GraphQL.
+    pub fn is_denial(&self) -> bool {
+        match self {
+            Self::Graphql(errors) => !errors.iter().any(|error| error.is_internal() || error.is_limit()),
+            _ => self.status().is_some_and(|status| status.is_client_error()),
+        }
+    }
+
+    /// Whether the token lacks a permission; over REST or GraphQL.
+    pub fn is_forbidden(&self) -> bool {
+        match self {
+            Self::Graphql(errors) => errors.iter().any(GraphqlError::is_forbidden),
+            _ => self.status() == Some(StatusCode::FORBIDDEN),
+        }
+    }
+
     /// Whether the item does not exist, or is hidden from this token; over REST or GraphQL.
     pub fn is_not_found(&self) -> bool {
         match self {
@@ -127,10 +143,27 @@ pub struct GraphqlError {
     pub kind: Option<String>,
 }
 
+impl GraphqlError {
+    /// GitHub reports its own crashes and timeouts in a 200 reply, mostly with no type.
+    pub(crate) fn is_internal(&self) -> bool {
+        matches!(self.kind.as_deref(), Some("INTERNAL" | "SERVICE_UNAVAILABLE"))
+            || self.message.starts_with("Something went wrong")
+    }
+
+    fn is_forbidden(&self) -> bool {
+        matches!(self.kind.as_deref(), Some("FORBIDDEN" | "INSUFFICIENT_SCOPES"))
+    }
+
+    pub(crate) fn is_limit(&self) -> bool {
+        self.kind.as_deref().is_some_and(|kind| kind.starts_with("RATE_LIMIT"))
+            || ["secondary rate limit", "submitted too quickly"].iter().any(|words| self.message.contains(words))
+    }
+}
+
 fn describe(errors: &[GraphqlError]) -> String {
     let mut parts: Vec<&str> = errors.iter().map(|error| error.message.as_str()).collect();
     parts.dedup();
-    if errors.iter().any(|error| matches!(error.kind.as_deref(), Some("FORBIDDEN" | "INSUFFICIENT_SCOPES"))) {
+    if errors.iter().any(GraphqlError::is_forbidden) {
         parts.push("check the token's permissions");
     }
     parts.join("; ")

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::request::Prepared;
-use crate::{Client, Error, GraphqlError, Request};
+use crate::{Client, Error, GraphqlError, Request, Response};
 
 #[derive(Deserialize)]
 struct Reply {
@@ -31,8 +31,7 @@ impl Client {
     pub async fn mutate<T: DeserializeOwned>(&self, mutation: &str, variables: impl Serialize) -> Result<T, Error> {
         let request = self.operation(mutation, variables)?.0?;
         match run(request, "").await {
-            // GitHub reports its own crashes and timeouts as errors with no type, in a 200 reply.
-            Err(Error::Graphql(errors)) if errors.iter().any(is_internal) => {
+            Err(Error::Graphql(errors)) if errors.iter().any(GraphqlError::is_internal) => {
                 Err(Error::Uncertain { request: "a GraphQL mutation".into(), cause: errors[0].message.clone() })
             }
             other => other,
@@ -82,9 +81,26 @@ impl Client {
     }
 }
 
-fn is_internal(error: &GraphqlError) -> bool {
-    matches!(error.kind.as_deref(), Some("INTERNAL" | "SERVICE_UNAVAILABLE"))
-        || error.message.starts_with("Something went wrong")
+/// The reply, if it holds errors. One that does not is not built up in memory, since it may be large.
+fn failed(response: &Response) -> Option<Reply> {
+    #[derive(Deserialize)]
+    struct Errors {
+        #[serde(rename = "errors")]
+        _errors: serde::de::IgnoredAny,
+    }
+    serde_json::from_slice::<Errors>(&response.body).and_then(|_| serde_json::from_slice(&response.body)).ok()
+}
+
+/// Whether a limit kept all of the request from running. If a part ran, sending it again could repeat a write.
+pub(crate) fn is_rate_limited(response: &Response) -> bool {
+    failed(response).is_some_and(|Reply { data, errors }| {
+        let ran = data.as_object().is_some_and(|fields| fields.values().any(|field| !field.is_null()));
+        !ran && errors.iter().any(GraphqlError::is_limit)
+    })
+}
+
+pub(crate) fn has_crashed(response: &Response) -> bool {
+    failed(response).is_some_and(|reply| reply.errors.iter().any(GraphqlError::is_internal))
 }
 
 async fn run<T: DeserializeOwned>(request: Prepared, pointer: &str) -> Result<T, Error> {

@@ -12,6 +12,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use url::Url;
 
+use crate::graphql::has_crashed;
 use crate::retry::rate_limit_wait;
 use crate::transport::Failure;
 use crate::{Client, Error, Refusal};
@@ -187,13 +188,17 @@ impl Prepared {
         let patience = self.client.patience;
         let graphql = self.url.as_str() == self.client.host().graphql_url();
         let (mut failures, mut limited, mut waited) = (0, 0, Duration::ZERO);
+        let is_read = if graphql { self.repeatable } else { self.method.is_safe() };
+        if !is_read {
+            self.client.keep_pace();
+        }
         loop {
             while let Some(wait) = self.client.paused_for() {
                 tokio::time::sleep(wait).await;
             }
             let uncertain = |cause| Err(Error::Uncertain { request: self.name(), cause });
             let outcome = match self.follow_redirects().await {
-                Ok(response) => match rate_limit_wait(&response, graphql) {
+                Ok(response) => match rate_limit_wait(&response, graphql, limited) {
                     Some(wait) => {
                         (limited, waited) = (limited + 1, waited.saturating_add(wait));
                         if waited >= patience.rate_limit_wait || limited >= MAX_RATE_LIMITED_TRIES {
@@ -202,6 +207,7 @@ impl Prepared {
                         self.client.pause(wait);
                         continue;
                     }
+                    None if graphql && self.repeatable && has_crashed(&response) => Ok(response),
                     None if !response.status.is_server_error() => return Ok(response),
                     None if self.repeatable => Ok(response),
                     None => return uncertain(format!("GitHub answered {}", response.status)),
