@@ -30,7 +30,7 @@ function check(exchange: Exchange): void {
     const { operation, found } = checkRest(exchange);
     operations.add(operation);
     report(operation, found);
-  } else if (exchange.status === 200) {
+  } else {
     const { query } = exchange.body as { query: string };
     queries.add(query);
     report(query.replace(/\s+/g, " ").slice(0, 80), checkOperation(exchange.body, exchange.reply));

@@ -34,9 +34,7 @@ const schema = buildSchema(readFileSync(source, "utf8"), { assumeValid: true, as
 
 export function checkQueryText(text: string): string[] {
   try {
-    // GitHub lets fragments on different types give one key different types, and gh relies on that.
-    const messages = validate(schema, parse(text)).map((error) => error.message);
-    return messages.filter((message) => !message.includes("they return conflicting types"));
+    return validate(schema, parse(text)).map((error) => error.message);
   } catch (error) {
     return [String(error)];
   }
@@ -44,12 +42,10 @@ export function checkQueryText(text: string): string[] {
 
 export function checkOperation(request: unknown, reply: unknown): string[] {
   const { query, variables, operationName } = request as Request;
-  const { data, errors = [] } = reply as { data?: Data; errors?: { type?: string; message: string }[] };
-  // Tests send bad requests on purpose, but a field that only the twin lacks is a gap.
+  const { data, errors = [] } = (reply ?? {}) as { data?: Data; errors?: { type?: string; message: string }[] };
   const invalid = checkQueryText(query);
-  if (invalid.length > 0 || errors.length > 0 || !data) {
-    const unserved = errors.filter((error) => error.type === "UNDEFINED_FIELD").map((error) => error.message);
-    return errors.length === 0 ? invalid : invalid.length === 0 ? unserved : [];
+  if (invalid.length > 0) {
+    return invalid;
   }
   const document = parse(query);
   const operation = getOperationAST(document, operationName);
@@ -60,6 +56,10 @@ export function checkOperation(request: unknown, reply: unknown): string[] {
   const values = getVariableValues(schema, operation.variableDefinitions ?? [], variables ?? {});
   if (values.errors) {
     return values.errors.map((error) => error.message);
+  }
+  if (errors.length > 0 || !data) {
+    // A field that only the twin lacks is a gap in it.
+    return errors.filter((error) => error.type === "UNDEFINED_FIELD").map((error) => error.message);
   }
   const reader = new ReplyReader(document, values.coerced);
   return reader.object(

@@ -44,17 +44,14 @@ interface Description {
 /** Path parameters that GitHub lets hold slashes. */
 const NESTED = /^(ref|path|branch|basehead|tree_sha|tag)$/;
 
+const BASIC_ERROR: Schema = { $ref: "#/components/schemas/basic-error" };
+
 /** Rewrites OpenAPI 3.0's `nullable` as JSON Schema. */
 function toJsonSchema(_: string, value: unknown): unknown {
   if (typeof value !== "object" || value === null || Array.isArray(value)) {
     return value;
   }
   const { nullable, ...schema } = value as Schema;
-  // GitHub's `oneOf` lists have members that overlap, so that its own replies match several.
-  if (Array.isArray(schema.oneOf)) {
-    schema.anyOf = schema.oneOf;
-    delete schema.oneOf;
-  }
   return nullable === true ? { if: { type: "null" }, else: schema } : schema;
 }
 
@@ -69,6 +66,12 @@ const ajv = new Ajv({
   code: { optimize: false },
 });
 formats(ajv, ["date-time", "uri"]);
+// The description contradicts itself here: its text asks for a range in the search syntax, and its type for one time.
+const time = String.raw`\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d(Z|[+-]\d\d:\d\d))?`;
+(description.components.parameters.created as Parameter).schema = {
+  type: "string",
+  pattern: `^(([<>]=?)?${time}|(${time}|\\*)\\.\\.(${time}|\\*))$`,
+};
 ajv.addSchema({ components: { schemas: description.components.schemas } }, "github");
 
 const routes = Object.entries(description.paths)
@@ -105,12 +108,7 @@ function checkQuery(operation: Operation, query: URLSearchParams): string[] {
   const wrong = [...query].flatMap(([name, text]) => {
     const schema = declared.find((parameter) => parameter.name === name)?.schema;
     if (!schema) {
-      // Paging is asked for without knowing whether a route has pages, and GitHub ignores it where there are none.
-      return name === "per_page" || name === "page" ? [] : [`it takes no parameter ${name}`];
-    }
-    // The description types it as one time, but its own text asks for a range such as `>=2026-01-31`.
-    if (name === "created") {
-      return [];
+      return [`it takes no parameter ${name}`];
     }
     const value = { integer: Number(text), boolean: { true: true, false: false }[text] }[String(schema.type)] ?? text;
     return validate(`parameter ${name}`, schema, value);
@@ -132,19 +130,19 @@ function checkBody(operation: Operation, body: unknown): string[] {
 function checkReply(operation: Operation, { status, reply }: Exchange): string[] {
   const documented = operation.responses[status];
   if (!documented) {
-    return [`it does not answer ${status}`];
+    // Any route can refuse a token, hide an item, be limited or fail, and few of them list those answers.
+    return status >= 400 ? validate("reply", BASIC_ERROR, reply) : [`it does not answer ${status}`];
   }
   const schema = resolve(documented).content?.["application/json"]?.schema;
   return schema && reply !== null ? validate("reply", schema, reply) : [];
 }
 
-/** Tests send bad requests on purpose, so of a refused one only the route is checked. */
 export function checkRest(exchange: Exchange): { operation: string; found: string[] } {
   const method = exchange.method.toLowerCase().replace("head", "get");
   const route = routes.find(({ operations, pattern }) => method in operations && pattern.test(exchange.path));
   const name = `${exchange.method} ${route?.template ?? exchange.path}`;
-  if (!route || exchange.status >= 400) {
-    return { operation: name, found: route ? [] : ["GitHub has no such route"] };
+  if (!route) {
+    return { operation: name, found: ["GitHub has no such route"] };
   }
   const operation = route.operations[method];
   const query = checkQuery(operation, new URLSearchParams(exchange.query));

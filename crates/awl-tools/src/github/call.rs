@@ -52,7 +52,7 @@ impl Arguments {
         for template in templates.split('|') {
             let (path, parameters) = template.split_once('?').unwrap_or((template, ""));
             match self.path(path) {
-                Ok(path) => return Ok(path + &self.query(parameters)),
+                Ok(filled) => return Ok(filled + &self.query(parameters, has_pages(path))),
                 Err(name) => missing = name,
             }
         }
@@ -72,14 +72,20 @@ impl Arguments {
         Ok(path)
     }
 
-    fn query(&self, parameters: &str) -> String {
+    fn query(&self, parameters: &str, paged: bool) -> String {
         let mut query = url::form_urlencoded::Serializer::new(String::new());
-        for parameter in parameters.split('&').chain(["page", "per_page=perPage"]) {
+        for parameter in parameters.split('&').chain(["page", "per_page=perPage"].into_iter().filter(|_| paged)) {
             let (sent_as, name) = parameter.split_once('=').unwrap_or((parameter, parameter));
             query.extend_pairs(self.text(name).map(|value| (sent_as, value)));
         }
         Some(query.finish()).filter(|query| !query.is_empty()).map(|query| format!("?{query}")).unwrap_or_default()
     }
+}
+
+/// A path that ends in a name gives one item, and of those only a commit comes in pages.
+fn has_pages(template: &str) -> bool {
+    let is_one = ["}", "/parent", "/logs", "/timing"].iter().any(|end| template.ends_with(end));
+    !is_one || template.contains("/commits/{")
 }
 
 /// One call of a tool. It can reach GitHub only through the filter.
