@@ -54,6 +54,7 @@ fn exchange(hub: &mut Hub, request: &Incoming) -> (Reply, Option<Fault>) {
     let outcome = viewer.and_then(|viewer| {
         match fault {
             Some(Fault::Status(status)) => return Err(Refusal::new(status, "Server Error")),
+            Some(Fault::Answer(status, json)) => return Ok(Reply { status, ..Reply::bytes(Reply::JSON, json) }),
             Some(Fault::RateLimit(wait)) => return Err(secondary_limit(wait.into())),
             _ if path == "/rate_limit"
                 || path.starts_with("/_downloads/")
@@ -81,6 +82,7 @@ fn exchange(hub: &mut Hub, request: &Incoming) -> (Reply, Option<Fault>) {
         ("x-ratelimit-reset", left.reset.to_string()),
         ("x-ratelimit-resource", resource.to_owned()),
     ]);
+    let is_own_json = reply.content_type == Reply::JSON && !matches!(fault, Some(Fault::Answer(..)));
     hub.traffic.exchanges.push(Exchange {
         method: request.method().to_string(),
         path: path.to_owned(),
@@ -88,13 +90,14 @@ fn exchange(hub: &mut Hub, request: &Incoming) -> (Reply, Option<Fault>) {
         login,
         body: request.body().clone(),
         status: reply.status,
-        reply: if reply.content_type == Reply::JSON { reply.body.clone() } else { Bytes::new() },
+        reply: if is_own_json { reply.body.clone() } else { Bytes::new() },
     });
     (reply, fault)
 }
 
 /// The reply, and the body of the request if it changed anything.
 pub(crate) fn answer(hub: &mut Hub, viewer: &Grant, request: &Incoming) -> Outcome<(Reply, Option<Value>)> {
+    hub.follow_forks();
     if let Some(git) = GitRequest::recognize(request) {
         return git.answer(hub, viewer, request);
     }

@@ -12,11 +12,13 @@ pub struct Refusal {
     pub message: String,
     pub detail: Option<String>,
     pub(crate) headers: Vec<(&'static str, String)>,
+    /// Some routes list their errors as text, and not as objects.
+    is_simple: bool,
 }
 
 impl Refusal {
     pub(crate) fn new(status: u16, message: impl Into<String>) -> Self {
-        Self { status, message: message.into(), detail: None, headers: Vec::new() }
+        Self { status, message: message.into(), detail: None, headers: Vec::new(), is_simple: false }
     }
 
     pub(crate) fn not_found() -> Self {
@@ -31,6 +33,10 @@ impl Refusal {
         Self { detail: Some(detail.into()), ..Self::new(422, "Validation Failed") }
     }
 
+    pub(crate) fn simple(self) -> Self {
+        Self { is_simple: true, ..self }
+    }
+
     pub(crate) fn with_header(mut self, name: &'static str, value: impl ToString) -> Self {
         self.headers.push((name, value.to_string()));
         self
@@ -40,7 +46,8 @@ impl Refusal {
         let (status, documentation) = (self.status.to_string(), "https://docs.github.com/rest");
         let mut body = json!({"message": self.message, "documentation_url": documentation, "status": status});
         if let Some(detail) = &self.detail {
-            body["errors"] = json!([{"code": "custom", "message": detail}]);
+            body["errors"] =
+                json!([if self.is_simple { json!(detail) } else { json!({"code": "custom", "message": detail}) }]);
         }
         body
     }

@@ -45,6 +45,8 @@ fn json_or_null<S: Serializer>(bytes: &Bytes, serializer: S) -> Result<S::Ok, S:
 pub enum Fault {
     /// GitHub does nothing and answers with this status.
     Status(u16),
+    /// GitHub does nothing and answers with this status and JSON.
+    Answer(u16, &'static str),
     /// GitHub does the work, then answers with this status.
     StatusAfterwards(u16),
     /// GitHub does the work, and the connection breaks.

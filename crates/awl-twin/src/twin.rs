@@ -157,6 +157,12 @@ impl Twin {
         self.front.stalled.notified().await;
     }
 
+    /// Keeps issues that are opened from now on out of the list of issues, as GitHub may for a while.
+    pub fn delay_listing(&self) {
+        let home = &mut self.hub().repos[0];
+        home.listed_up_to = Some(home.last_number);
+    }
+
     pub fn limit_rate(&self, limits: RateLimits) {
         let traffic = &mut self.hub().traffic;
         traffic.limits = limits;

@@ -124,7 +124,7 @@ impl Call<'_> {
         sha(self.required(field)?)
     }
 
-    /// A list of names, each a string or an object with `name`.
+    /// A list of names, each a string or an object with `name` or `login`. Those that are only suggested are left out.
     pub(crate) fn names(&self, field: &str) -> Option<Vec<String>> {
         names(&self.body[field])
     }
@@ -185,8 +185,13 @@ pub(crate) fn sha(text: &str) -> Outcome<Oid> {
 }
 
 pub(crate) fn names(list: &Value) -> Option<Vec<String>> {
-    let name = |item: &Value| item.as_str().or(item["name"].as_str()).map(str::to_owned);
-    Some(list.as_array()?.iter().filter_map(name).collect())
+    let name = |item: &Value| item.as_str().or(item["name"].as_str()).or(item["login"].as_str()).map(str::to_owned);
+    Some(list.as_array()?.iter().filter(|item| !is_suggestion(item)).filter_map(name).collect())
+}
+
+/// A suggestion waits for a maintainer, so it changes nothing.
+pub(crate) fn is_suggestion(change: &Value) -> bool {
+    change["suggest"] == true || change["isSuggestion"] == true
 }
 
 pub(crate) fn from_base64(text: &str) -> Outcome<Vec<u8>> {

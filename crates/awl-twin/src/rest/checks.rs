@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::Route;
 use super::call::{Call, Reply, created, ok, required};
 use super::commits::named_commit;
-use crate::refusal::{Found, Outcome, Refusal, check_length, check_one_of, validate};
+use crate::refusal::{Found, Outcome, Refusal, check_one_of, validate};
 use crate::state::{Check, Repo, Status, merged};
 
 const MAX_ANNOTATIONS: usize = 50;
@@ -33,8 +33,10 @@ fn create(repo: &mut Repo, call: &Call) -> Outcome<Reply> {
     }
     let output = &call.body["output"];
     if !output.is_null() {
-        required(output, "title").and(check_length("summary", required(output, "summary")?, 65_535))?;
-        check_length("text", output["text"].as_str().unwrap_or_default(), 65_535)?;
+        required(output, "title")?;
+        for text in [required(output, "summary")?, output["text"].as_str().unwrap_or_default()] {
+            validate(text.len() <= 65_535, "summary or text exceeds a maximum bytesize of 65535")?;
+        }
         validate(
             output["annotations"].as_array().map_or(0, Vec::len) <= MAX_ANNOTATIONS,
             "No more than 50 annotations",

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::call::{Call, Reply, created, no_content, ok};
+use super::call::{Call, Reply, created, is_suggestion, no_content, ok};
 use super::{ITEM, Route};
 use crate::access::Need;
 use crate::refusal::{Found, Outcome, Refusal, check_one_of, validate};
@@ -44,6 +44,7 @@ fn list(repo: &mut Repo, call: &Call) -> Outcome<Reply> {
     let wanted = |issue: &&Issue| {
         let has = |name: &str| repo.label(name.trim()).is_some_and(|label| issue.labels.contains(&label.id));
         call.allows_state(issue.state())
+            && repo.listed_up_to.is_none_or(|last| issue.number <= last)
             && call.allows("creator", &issue.post.author)
             && since.is_none_or(|since| issue.post.updated >= since)
             && call.query("labels").is_none_or(|names| names.split(',').all(has))
@@ -110,7 +111,7 @@ fn set_details(repo: &mut Repo, number: u64, call: &Call) -> Outcome {
         validate(milestone.is_null() || wanted.is_some_and(|it| repo.milestone(it).is_ok()), "milestone invalid")?;
         repo.issue_mut(number)?.milestone = wanted;
     }
-    if let Some(kind) = call.body.get("type") {
+    if let Some(kind) = call.body.get("type").filter(|kind| !is_suggestion(kind)) {
         let name = kind.as_str().or(kind["value"].as_str()).map(|name| repo.site.issue_type(name)).transpose()?;
         repo.issue_mut(number)?.kind = name.map(|(_, name)| name.to_owned());
     }
@@ -120,7 +121,8 @@ fn set_details(repo: &mut Repo, number: u64, call: &Call) -> Outcome {
         repo.issue_mut(number)?.assignees.clear();
         repo.assign(number, &logins)?;
     }
-    for entry in call.body["issue_field_values"].as_array().into_iter().flatten() {
+    for entry in call.body["issue_field_values"].as_array().into_iter().flatten().filter(|entry| !is_suggestion(entry))
+    {
         repo.set_issue_field(number, entry["field_id"].as_u64().unwrap_or_default(), entry["value"].clone())?;
     }
     call.names("labels").map_or(Ok(()), |names| repo.set_labels(number, &names, &call.by))

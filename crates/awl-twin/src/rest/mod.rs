@@ -24,7 +24,7 @@ use serde_json::Value;
 
 pub(crate) use self::accounts::app_of;
 use self::call::Call;
-pub(crate) use self::call::{Reply, from_base64};
+pub(crate) use self::call::{Reply, from_base64, is_suggestion};
 pub(crate) use self::search::Search;
 use crate::access::{Grant, Need};
 use crate::refusal::{Found, Outcome};

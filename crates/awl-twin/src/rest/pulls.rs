@@ -5,12 +5,13 @@ use serde_json::json;
 use super::call::{Call, Reply, created, ok};
 use super::{Route, commits, issues};
 use crate::access::Need;
-use crate::refusal::{Outcome, Refusal};
-use crate::state::Repo;
+use crate::git::Oid;
+use crate::refusal::{Outcome, Refusal, validate};
+use crate::state::{Hub, Repo};
 
 pub(super) const ROUTES: &[Route] = &[
     Route::repo("GET /pulls", "pull-requests", list),
-    Route::repo("POST /pulls", "pull-requests", create),
+    Route::across("POST /pulls", "pull-requests", create),
     Route::repo("GET /pulls/{number}", "pull-requests|contents", get),
     Route::repo("PATCH /pulls/{number}", "pull-requests", update),
     Route::repo("GET /pulls/{number}/files", "pull-requests", files),
@@ -35,10 +36,27 @@ fn list(repo: &mut Repo, call: &Call) -> Outcome<Reply> {
     call.page(pulls, |(issue, pull)| repo.pull_summary_json(issue, pull))
 }
 
-fn create(repo: &mut Repo, call: &Call) -> Outcome<Reply> {
+/// The fork that `head` names, and where its branch is. A fork with the same owner is found only by `head_repo`.
+fn fork_of(hub: &Hub, index: usize, call: &Call) -> Outcome<Option<(String, Oid)>> {
+    let Some((owner, branch)) = call.required("head")?.split_once(':') else { return Ok(None) };
+    let is_meant = |fork: &&Repo| match call.text("head_repo") {
+        Some(name) => fork.name.eq_ignore_ascii_case(name),
+        None => fork.owner().eq_ignore_ascii_case(owner) && fork.owner() != hub.repos[index].owner(),
+    };
+    let Some(fork) = hub.forks().find(is_meant).filter(|_| index == 0) else { return Ok(None) };
+    let may_share =
+        call.body["maintainer_can_modify"] == false || call.viewer.check(fork, "contents", Need::Write).is_ok();
+    validate(may_share, "fork_collab Fork collab can't be granted by someone without permission")?;
+    let tip = fork.git.branch(branch).ok_or_else(|| Refusal::invalid("head invalid"))?;
+    Ok(Some((fork.name.clone(), tip)))
+}
+
+fn create(hub: &mut Hub, index: usize, call: &Call) -> Outcome<Reply> {
+    let (fork, repo) = (fork_of(hub, index, call)?, &mut hub.repos[index]);
     repo.check_may_open_pulls(call.viewer)?;
     let branches = [call.required("head")?, call.required("base")?];
-    let number = repo.open_pull(branches, call.required("title")?, call.text("body").unwrap_or_default(), &call.by)?;
+    let number =
+        repo.open_pull(branches, fork, [call.required("title")?, call.text("body").unwrap_or_default()], &call.by)?;
     repo.pull_mut(number)?.draft = call.body["draft"] == true;
     created(repo.pull_json(number)?)
 }

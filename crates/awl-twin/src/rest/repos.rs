@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::Route;
 use super::call::{Call, Reply, created, no_content, ok};
 use crate::access::Need;
-use crate::refusal::{Found, Outcome, Refusal, check_length};
+use crate::refusal::{Found, Outcome, Refusal, check_length, validate};
 use crate::state::{Hub, Repo, merged};
 use crate::world::{Repository, Role, Settings, Visibility};
 
@@ -102,5 +102,6 @@ fn dispatch(_: &mut Repo, call: &Call) -> Outcome<Reply> {
     if call.body["client_payload"].as_object().is_some_and(|payload| payload.len() > 10) {
         return Err(Refusal::unprocessable("No more than 10 properties are allowed in client_payload."));
     }
+    validate(call.body["client_payload"].to_string().len() < 64 << 10, "client_payload is too large")?;
     no_content()
 }

@@ -16,11 +16,16 @@ pub(super) const ROUTES: &[Route] = &[
     Route::repo("POST /pulls/{number}/comments", "pull-requests", create_comment).for_anyone(),
     Route::repo("POST /pulls/{number}/comments/{id}/replies", "pull-requests", reply).for_anyone(),
     Route::repo("GET /pulls/{number}/reviews", "pull-requests", list),
-    Route::repo("POST /pulls/{number}/reviews", "pull-requests", create).for_anyone(),
+    Route::repo("POST /pulls/{number}/reviews", "pull-requests", |repo, call| {
+        create(repo, call).map_err(Refusal::simple)
+    })
+    .for_anyone(),
     Route::repo("GET /pulls/{number}/reviews/{review}", "pull-requests", get),
     Route::repo("PUT /pulls/{number}/reviews/{review}", "pull-requests", update),
     Route::repo("GET /pulls/{number}/reviews/{review}/comments", "pull-requests", list_comments),
-    Route::repo("PUT /pulls/{number}/reviews/{review}/dismissals", "pull-requests", dismiss),
+    Route::repo("PUT /pulls/{number}/reviews/{review}/dismissals", "pull-requests", |repo, call| {
+        dismiss(repo, call).map_err(Refusal::simple)
+    }),
 ];
 
 fn list(repo: &mut Repo, call: &Call) -> Outcome<Reply> {

@@ -30,6 +30,8 @@ pub(crate) struct Issue {
     /// These are ids, since the other issue may be in another repository.
     pub(crate) parent: Option<u64>,
     pub(crate) blocked_by: Vec<u64>,
+    pub(crate) parent_url: Option<String>,
+    pub(crate) sub_issues: Vec<u64>,
     pub(crate) comments: Vec<Post>,
     pub(crate) events: Vec<IssueEvent>,
     pub(crate) pull: Option<Pull>,
@@ -101,6 +103,8 @@ impl Repo {
             fields: BTreeMap::new(),
             parent: None,
             blocked_by: Vec::new(),
+            parent_url: None,
+            sub_issues: Vec::new(),
             comments: Vec::new(),
             events: Vec::new(),
             pull: None,
@@ -198,6 +202,15 @@ impl Repo {
             "repository_url": self.api(""), "comments_url": format!("{url}/comments"),
             "events_url": format!("{url}/events"), "labels_url": format!("{url}/labels{{/name}}"),
         });
+        let children = issue.sub_issues.len();
+        let done = issue
+            .sub_issues
+            .iter()
+            .filter(|id| self.issues.values().any(|it| it.post.id == **id && !it.is_open()))
+            .count();
+        own["sub_issues_summary"] =
+            json!({"total": children, "completed": done, "percent_completed": done * 100 / children.max(1)});
+        own["parent_issue_url"] = json!(issue.parent_url);
         if let Some(pull) = &issue.pull {
             own["draft"] = json!(pull.draft);
             own["pull_request"] = json!({
@@ -248,7 +261,9 @@ impl Hub {
     }
 
     pub(crate) fn link_sub_issue(&mut self, parent: u64, child: u64, replace_parent: bool) -> Outcome {
-        let (_, issue) = self.issue_by_id(child).found()?;
+        let (repo, issue) = self.issue_by_id(child).found()?;
+        let same_owner = self.issue_by_id(parent).found()?.0.owner().eq_ignore_ascii_case(repo.owner());
+        validate(same_owner, "Sub issue must have the same owner as the parent")?;
         let both_are_issues = issue.pull.is_none() && self.issue_by_id(parent).found()?.1.pull.is_none();
         validate(both_are_issues, "Pull requests cannot be parents or sub-issues")?;
         validate(issue.parent != Some(parent), "Issue may not contain duplicate sub-issues")?;
@@ -259,7 +274,14 @@ impl Hub {
             "Sub issue may not create a circular dependency",
         )?;
         validate(self.sub_issues(parent).count() < MAX_SUB_ISSUES, "Parent cannot have more than 100 sub-issues")?;
-        self.issue_by_id_mut(child)?.parent = Some(parent);
+        let (home, above) = self.issue_by_id(parent).found()?;
+        let (url, earlier) = (home.api(format_args!("/issues/{}", above.number)), issue.parent);
+        if let Some(earlier) = earlier {
+            self.issue_by_id_mut(earlier)?.sub_issues.retain(|id| *id != child);
+        }
+        self.issue_by_id_mut(parent)?.sub_issues.push(child);
+        let issue = self.issue_by_id_mut(child)?;
+        (issue.parent, issue.parent_url) = (Some(parent), Some(url));
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{IDS_PER_REPO, Issue, Repo, Review, ReviewComment, Stamp, merged};
+use super::{Hub, IDS_PER_REPO, Issue, Repo, Review, ReviewComment, Stamp, merged};
 use crate::access::Grant;
 use crate::git::{Change, Oid, Signature};
 use crate::refusal::{Found, Outcome, Refusal, check_one_of, validate};
@@ -54,20 +54,30 @@ impl Repo {
         Ok(())
     }
 
-    /// `head` is a branch of this repository, with or without `owner:` before it.
-    pub(crate) fn open_pull(&mut self, [head, base]: [&str; 2], title: &str, body: &str, by: &Stamp) -> Outcome<u64> {
-        let head =
-            head.split_once(':').filter(|(owner, _)| owner.eq_ignore_ascii_case(self.owner())).map_or(head, |it| it.1);
-        let head_sha = self.git.branch(head).ok_or_else(|| Refusal::invalid("head invalid"))?;
+    /// `head` is a branch of `fork` or else of this repository, with or without `owner:` before it.
+    pub(crate) fn open_pull(
+        &mut self,
+        [head, base]: [&str; 2],
+        fork: Option<(String, Oid)>,
+        [title, body]: [&str; 2],
+        by: &Stamp,
+    ) -> Outcome<u64> {
+        let is_known = |owner: &str| fork.is_some() || owner.eq_ignore_ascii_case(self.owner());
+        let head = head.split_once(':').filter(|(owner, _)| is_known(owner)).map_or(head, |it| it.1);
+        let (fork, in_fork) = fork.unzip();
+        let head_sha = in_fork.or(self.git.branch(head)).ok_or_else(|| Refusal::invalid("head invalid"))?;
         let base_sha = self.git.branch(base).ok_or_else(|| Refusal::invalid("base invalid"))?;
-        let same = |pull: &Pull| pull.fork.is_none() && pull.head == head && pull.base == base;
+        let same = |pull: &Pull| pull.fork == fork && pull.head == head && pull.base == base;
         let exists = self.pulls().any(|(issue, pull)| issue.is_open() && same(pull));
         validate(!exists, format!("A pull request already exists for {}:{head}.", self.owner()))?;
         let origin = self.git.merge_base(base_sha, head_sha);
         validate(origin.is_some(), format!("The {head} branch has no history in common with {base}"))?;
         validate(origin != Some(head_sha), format!("No commits between {base} and {head}"))?;
         let number = self.create_issue(None, title, body, by)?;
-        self.attach_pull(number, Pull::new(self.next_id(), (head.into(), head_sha), (base.into(), base_sha)))?;
+        self.attach_pull(
+            number,
+            Pull { fork, ..Pull::new(self.next_id(), (head.into(), head_sha), (base.into(), base_sha)) },
+        )?;
         Ok(number)
     }
 
@@ -161,7 +171,16 @@ impl Repo {
             (json["_links"][name], json[format!("{name}_url")]) = (json!({"href": href}), href.clone());
         }
         if let Some(fields) = json.as_object_mut() {
-            let of_issues = ["pull_request", "reactions", "state_reason", "type", "closed_by", "repository_url"];
+            let of_issues = [
+                "pull_request",
+                "reactions",
+                "state_reason",
+                "type",
+                "closed_by",
+                "repository_url",
+                "sub_issues_summary",
+                "parent_issue_url",
+            ];
             fields.retain(|name, _| !of_issues.contains(&name.as_str()));
         }
         let auto_merge = pull.auto_merge.as_ref().map(|(method, by)| {
@@ -211,6 +230,27 @@ impl Repo {
             "merged": pull.merge.is_some(), "merged_by": pull.merge.as_ref().map(|(_, by)| self.site.user(&by.login)),
         });
         Ok(merged(self.pull_summary_json(issue, pull), details))
+    }
+}
+
+impl Hub {
+    /// The forks of the first repository.
+    pub(crate) fn forks(&self) -> impl Iterator<Item = &Repo> {
+        self.repos.iter().skip(1).filter(|repo| repo.settings.fork)
+    }
+
+    /// Moves each open pull request to where its branch in a fork now is.
+    pub(crate) fn follow_forks(&mut self) {
+        let Some((home, others)) = self.repos.split_first_mut() else { return };
+        for fork in others.iter().filter(|repo| repo.settings.fork) {
+            for issue in home.issues.values_mut().filter(|issue| issue.is_open()) {
+                let Some(pull) = issue.pull.as_mut().filter(|pull| pull.fork.as_ref() == Some(&fork.name)) else {
+                    continue;
+                };
+                pull.head_sha = fork.git.branch(&pull.head).unwrap_or(pull.head_sha);
+                home.git.refs.insert(format!("refs/pull/{}/head", issue.number), pull.head_sha);
+            }
+        }
     }
 }
 

@@ -46,6 +46,8 @@ pub(crate) struct Repo {
     pub(crate) store: Store,
     /// Issues, pull requests and discussions share one sequence.
     pub(crate) last_number: u64,
+    /// While the list of issues trails the writes, the last number that it shows.
+    pub(crate) listed_up_to: Option<u64>,
     last_id: Cell<u64>,
 }
 
@@ -81,6 +83,7 @@ impl Repo {
             autofixes: Vec::new(),
             store: Store::default(),
             last_number: 0,
+            listed_up_to: None,
             last_id: Cell::new(id * IDS_PER_REPO),
         }
     }

@@ -35,10 +35,15 @@ impl Repository {
         let mistake = |refusal: Refusal| {
             Error::Scenario(format!("in {}: {}", self.repository, refusal.detail.unwrap_or(refusal.message)))
         };
+        let upstream = hub.repos.first().filter(|_| self.settings.fork).map(|home| home.git.clone());
         let repo = hub.create_repo(&self.repository, self.settings.clone()).map_err(mistake)?;
+        if let Some(git) = upstream {
+            repo.git = git;
+            repo.git.refs.retain(|name, _| !name.starts_with("refs/pull/"));
+        }
         let head = match source {
             Some(path) => import(repo, path).map_err(|cause| Error::Source { path: path.to_owned(), cause })?,
-            None => None,
+            None => repo.head(),
         };
         self.fill(repo, head).map_err(mistake)
     }
@@ -82,7 +87,11 @@ impl Repository {
             validate(issue.state != State::Merged, format!("issue {number} cannot be merged; close it"))?;
             if let Some(parent) = issue.parent {
                 let missing = |_| Refusal::invalid(format!("the parent of issue {number} is not in `issues`"));
-                repo.issue_mut(number)?.parent = Some(repo.issue(parent).map_err(missing)?.post.id);
+                let (above, id) = (repo.issue(parent).map_err(missing)?.post.id, repo.issue(number)?.post.id);
+                let url = repo.api(format_args!("/issues/{parent}"));
+                repo.issue_mut(parent)?.sub_issues.push(id);
+                let child = repo.issue_mut(number)?;
+                (child.parent, child.parent_url) = (Some(above), Some(url));
             }
         }
         self.pull_requests.iter().try_for_each(|pull| pull.build(repo))?;

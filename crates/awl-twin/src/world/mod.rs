@@ -99,7 +99,7 @@ pub struct Settings {
     #[config(default = "main".into())]
     pub default_branch: String,
     pub archived: bool,
-    /// Whether the repository is a fork.
+    /// Whether the repository is a fork. One under `repositories` is then a fork of the first, and shares its commits.
     pub fork: bool,
     /// Whether its owner is a person, not an organization.
     pub personal: bool,
@@ -110,6 +110,9 @@ pub struct Settings {
     /// Whether a job's token may create and approve pull requests. On GitHub this starts off.
     #[config(default = true)]
     pub actions_may_open_pull_requests: bool,
+    /// Whether pull requests may be merged automatically. On GitHub this starts off.
+    #[config(default = true)]
+    pub auto_merge: bool,
     /// Branches that only pull requests and administrators can change.
     pub protected_branches: Vec<String>,
     /// Whether branches take only signed commits.

@@ -8,6 +8,7 @@ use crate::graphql::posts::REACTIONS;
 use crate::graphql::unknown_node;
 use crate::graphql::value::text;
 use crate::refusal::{Found, Outcome, Refusal, check_one_of, validate};
+use crate::rest::is_suggestion;
 use crate::state::{Hub, Repo};
 use crate::world::Field;
 
@@ -78,7 +79,9 @@ fn close(hub: &mut Hub, input: &Input) -> Outcome<Nodes> {
 
 fn set_closed(hub: &mut Hub, input: &Input, reason: Option<&str>) -> Outcome<Nodes> {
     let target = input.target(hub, "issueId", &["I"], Write)?;
-    target.repo.set_closed(target.number, reason, &input.by)?;
+    if !is_suggestion(input.fields) {
+        target.repo.set_closed(target.number, reason, &input.by)?;
+    }
     target.shown_as("issue")
 }
 
@@ -135,7 +138,9 @@ fn remove_labels(hub: &mut Hub, input: &Input) -> Outcome<Nodes> {
 
 fn assign(hub: &mut Hub, input: &Input, replaces: bool) -> Outcome<Nodes> {
     let target = input.target(hub, "assignableId", &["I", "PR"], Write)?;
-    let ids = input.list("actorIds").chain(input.list("assignees").map(|assignee| &assignee["actorId"]));
+    let ids = input.list("actorIds").chain(
+        input.list("assignees").filter(|assignee| !is_suggestion(assignee)).map(|assignee| &assignee["actorId"]),
+    );
     let named = ids.map(|id| text(id).trim_start_matches("U_")).chain(input.list("actorLogins").map(text));
     let logins: Vec<String> = named.map(str::to_owned).collect();
     if input.viewer.is_installation() && logins.iter().any(|login| login.starts_with("copilot")) {

@@ -30,7 +30,7 @@ fn create(hub: &mut Hub, input: &Input) -> Outcome<Nodes> {
     repo.check_may_open_pulls(input.viewer)?;
     let branches = [input.required("headRefName")?, input.required("baseRefName")?];
     let number =
-        repo.open_pull(branches, input.required("title")?, input.text("body").unwrap_or_default(), &input.by)?;
+        repo.open_pull(branches, None, [input.required("title")?, input.text("body").unwrap_or_default()], &input.by)?;
     repo.pull_mut(number)?.draft = input.fields["draft"] == true;
     Ok(vec![("pullRequest", repo.issue(number)?.node_id())])
 }
@@ -41,8 +41,16 @@ fn change(hub: &mut Hub, input: &Input, how: impl FnOnce(&mut Target) -> Outcome
     target.shown_as("pullRequest")
 }
 
+/// GitHub asks this even for drafts and threads, which its documentation does not say.
+fn check_may_push(input: &Input, target: &Target) -> Outcome {
+    input.viewer.check(target.repo, "contents", Write)
+}
+
 fn set_draft(hub: &mut Hub, input: &Input, draft: bool) -> Outcome<Nodes> {
-    change(hub, input, |target| target.repo.pull_mut(target.number).map(|pull| pull.draft = draft))
+    change(hub, input, |target| {
+        check_may_push(input, target)?;
+        target.repo.pull_mut(target.number).map(|pull| pull.draft = draft)
+    })
 }
 
 fn method(input: &Input) -> String {
@@ -51,7 +59,8 @@ fn method(input: &Input) -> String {
 
 fn enable_auto_merge(hub: &mut Hub, input: &Input) -> Outcome<Nodes> {
     change(hub, input, |target| {
-        input.viewer.check(target.repo, "contents", Write)?;
+        check_may_push(input, target)?;
+        validate(target.repo.settings.auto_merge, "Auto merge is not allowed for this repository")?;
         let pull = target.repo.pull_mut(target.number)?;
         validate(!pull.draft, "Pull request is a draft")?;
         pull.auto_merge = Some((method(input), input.by.clone()));
@@ -61,13 +70,14 @@ fn enable_auto_merge(hub: &mut Hub, input: &Input) -> Outcome<Nodes> {
 
 fn merge(hub: &mut Hub, input: &Input) -> Outcome<Nodes> {
     change(hub, input, |target| {
-        input.viewer.check(target.repo, "contents", Write)?;
+        check_may_push(input, target)?;
         target.repo.merge_pull(target.number, &method(input), input.text("commitHeadline"), &input.by).map(drop)
     })
 }
 
 fn resolve(hub: &mut Hub, input: &Input, resolved: bool) -> Outcome<Nodes> {
     let target = input.target(hub, "threadId", &["PRRT"], Write)?;
+    check_may_push(input, &target)?;
     target.repo.review_comment_mut(target.id)?.resolved = resolved;
     target.shown_as("thread")
 }
