@@ -14,6 +14,7 @@ mod recording;
 mod relay;
 mod report;
 mod runner;
+mod samples;
 mod scenario;
 mod servers;
 mod site;

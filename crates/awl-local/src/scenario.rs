@@ -42,6 +42,8 @@ pub struct Scenario {
     pub agent: Option<Vec<Turn>>,
     /// A diff that is committed in the workspace as the agent starts, as if it had made that commit.
     pub patch: Option<String>,
+    /// By the name of a local branch, a diff that is committed there. The agent starts on none of them.
+    pub patches: Map<String>,
     /// The detection model's answer.
     pub detector: Detector,
     /// By tool name, what the model answers when awl asks it anything else, such as an eval.

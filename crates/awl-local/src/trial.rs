@@ -17,6 +17,7 @@ use crate::servers::StandIns;
 use crate::site::Site;
 use crate::{
     CancellationToken, Error, Live, Observer, Progress, Report, Scenario, ScenarioFile, Snapshot, Workflow, event,
+    samples,
 };
 
 /// Proxies, mirrors, caches and container engines.
@@ -37,6 +38,8 @@ const FOR_THE_HOST: [&str; 9] = [
 pub struct Settings {
     /// A real agent program to play a script on, in place of `builtin`.
     pub engine: Option<String>,
+    /// Whether the arguments of scripted calls hold expressions, as samples do.
+    pub evaluate_turns: bool,
     /// Their own environment. The sandbox passes on little of it.
     pub env: Env,
     pub observer: Observer,
@@ -45,7 +48,13 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { engine: None, env: Env::of_this_process(), observer: Arc::new(|_| {}), cancel: CancellationToken::new() }
+        Self {
+            engine: None,
+            evaluate_turns: false,
+            env: Env::of_this_process(),
+            observer: Arc::new(|_| {}),
+            cancel: CancellationToken::new(),
+        }
     }
 }
 
@@ -88,7 +97,18 @@ impl Trial<'_> {
             delivery.payload["inputs"] = texts.collect();
         }
 
-        let model = scenario.agent.clone().map(|turns| {
+        // Writes are keyed by their run, so a run that reaches GitHub needs an id that no other has had.
+        let run_id = self.live.map_or(1, |_| jiff::Timestamp::now().as_millisecond().unsigned_abs());
+        let workflow_sha = if self.live.is_some() { &site.local } else { &delivery.sha };
+        let github =
+            Occasion { workflow, site: &site, folders: &folders, delivery: &delivery, workflow_sha, run_id }.github();
+        let mut contexts = json!({"github": github, "inputs": inputs, "vars": self.variables().await});
+        let mut turns = scenario.agent.clone();
+        if let Some(turns) = turns.as_mut().filter(|_| self.settings.evaluate_turns) {
+            samples::evaluate(turns, &contexts).map_err(|error| Error::Unusable(format!("in a sample: {error}")))?;
+        }
+        contexts["secrets"] = json!(self.secrets(&site));
+        let model = turns.map(|turns| {
             ScriptedModel::start(Script {
                 turns,
                 detector: scenario.detector,
@@ -97,11 +117,6 @@ impl Trial<'_> {
             })
         });
         let model = model.transpose()?;
-        // Writes are keyed by their run, so a run that reaches GitHub needs an id that no other has had.
-        let run_id = self.live.map_or(1, |_| jiff::Timestamp::now().as_millisecond().unsigned_abs());
-        let workflow_sha = if self.live.is_some() { &site.local } else { &delivery.sha };
-        let github =
-            Occasion { workflow, site: &site, folders: &folders, delivery: &delivery, workflow_sha, run_id }.github();
         let servers = StandIns::start(workflow, self.file).await?;
         let mut overrides = self.overrides(&folders, model.as_ref());
         servers.iter().for_each(|servers| overrides.set(wire::POLICY, &servers.policy));
@@ -109,7 +124,7 @@ impl Trial<'_> {
             lock: &workflow.tree,
             site: &site,
             folders: &folders,
-            contexts: json!({"github": github, "inputs": inputs, "vars": self.variables().await, "secrets": self.secrets(&site)}),
+            contexts,
             overrides,
             person: self.person(),
             network: &workflow.lock.policy.network,

@@ -138,10 +138,8 @@ impl<'a> JobRun<'a> {
         let mut env: Env = self.runner.person.iter().chain(own.iter()).chain(self.runner.overrides.iter()).collect();
         let path: Vec<_> = self.path.iter().map(String::as_str).chain(env.get("PATH")).collect();
         env.set("PATH", path.join(":"));
-        if let Some(patch) =
-            self.runner.scenario.patch.as_ref().filter(|_| stage == Stage::Agent && own.get(CHORE).is_none())
-        {
-            self.apply_patch(patch).await.map_err(|error| format!("the scenario's `patch` does not apply: {error}"))?;
+        if stage == Stage::Agent && own.get(CHORE).is_none() {
+            self.apply_patches().await.map_err(|error| format!("the scenario's `patch` does not apply: {error}"))?;
         }
         let observer = Arc::clone(&self.runner.observer);
         let listener = Arc::new(move |stage, event: &_| observer(Progress::Event(stage, event)));

@@ -74,14 +74,25 @@ impl JobRun<'_> {
         ended
     }
 
+    pub(super) async fn apply_patches(&mut self) -> Result<(), Error> {
+        let scenario = self.runner.scenario;
+        for (branch, patch) in &scenario.patches {
+            self.commit(patch, branch, "git checkout --quiet -").await?;
+        }
+        match &scenario.patch {
+            Some(patch) => self.commit(patch, "scenario-patch", "true").await,
+            None => Ok(()),
+        }
+    }
+
     /// In the sandbox, since the author's steps may have changed git's settings.
-    pub(super) async fn apply_patch(&mut self, patch: &str) -> Result<(), Error> {
+    async fn commit(&mut self, patch: &str, branch: &str, then: &str) -> Result<(), Error> {
         let file = self.locate(&self.runner.folders.temp().join("scenario.patch").to_string_lossy())?;
         std::fs::write(&file, patch)?;
-        let script = r#"git switch --quiet --create scenario-patch && git apply --index --whitespace=nowarn "$1" &&
-            git -c user.name=awl -c user.email=awl@example.com commit --quiet --message 'Apply the patch'"#;
-        let command = Command::new("sh").args(["-c", script, "sh"]).arg(file).stdin(Stdio::Null).stderr(Stdio::Stdout);
-        self.execute(command, Duration::from_secs(60)).await
+        let script = r#"git switch --quiet --create "$2" && git apply --index --whitespace=nowarn "$1" &&
+            git -c user.name=awl -c user.email=awl@example.com commit --quiet --message 'Apply the patch' && $3"#;
+        let command = Command::new("sh").args(["-c", script, "sh"]).arg(file).args([branch, then]);
+        self.execute(command.stdin(Stdio::Null).stderr(Stdio::Stdout), Duration::from_secs(60)).await
     }
 
     async fn execute(&mut self, command: Command, limit: Duration) -> Result<(), Error> {

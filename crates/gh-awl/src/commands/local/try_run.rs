@@ -12,7 +12,7 @@ use awl_local::{
 use awl_record::Record;
 use awl_syntax::Config;
 use awl_text::Redactor;
-use awl_twin::{Event, Turn};
+use awl_twin::Event;
 
 use super::{Pinning, show};
 use crate::commands::insight::record_folder;
@@ -130,11 +130,11 @@ async fn attempt(arguments: &Arguments, kept: &mut Option<Report>) -> anyhow::Re
     let live = if is_real { Some(log_in(&workflow.location, &settings, arguments.apply).await?) } else { None };
 
     if arguments.use_samples {
-        let samples = workflow.lock.policy.outputs.samples();
-        if samples.is_empty() {
+        file.scenario.use_samples(&workflow);
+        if file.scenario.agent.as_ref().is_some_and(Vec::is_empty) {
             return Err(Usage("no output of this workflow has `samples`".into()).into());
         }
-        file.scenario.agent = Some(samples.into_iter().map(|(tool, with)| Turn::call(tool, with)).collect());
+        settings.evaluate_turns = true;
     }
     if let Some(record) = &replayed {
         let past = Recording::of_proposals(record, &workflow)?;
