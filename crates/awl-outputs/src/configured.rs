@@ -11,7 +11,7 @@ use crate::check::Check;
 use crate::common::{Basics, Common, Items, Repositories, Target, Trimmings};
 use crate::failure::{Failure, Refusal};
 use crate::live::Live;
-use crate::output::{Aim, Arguments, Output, Preview, Spec};
+use crate::output::{Aim, Arguments, Output, Preview, Spec, Trace};
 use crate::permissions::Needs;
 use crate::shared::opening::Lifetime;
 use crate::tool::ToolSpec;
@@ -155,6 +155,23 @@ pub(crate) trait Action: Send + Sync {
 impl dyn Handler + '_ {
     pub(crate) fn max(&self) -> u32 {
         self.common().basics.max.as_ref().map_or(self.spec().max, |max| u32::try_from(**max).unwrap_or(u32::MAX))
+    }
+
+    /// Whether only the logs of earlier attempts can say how much of its `max` they used: its writes carry no key, or
+    /// may be in too many places to list.
+    pub(crate) fn is_tallied(&self) -> bool {
+        let is_scattered = || self.target() == Some(Target::Any) || !self.common().repositories.others().is_empty();
+        let is_unlisted = match self.spec().trace {
+            Trace::State => true,
+            Trace::Key => is_scattered(),
+            Trace::Nothing | Trace::Delegated => false,
+        };
+        is_unlisted && self.max() != u32::MAX
+    }
+
+    /// Whether a re-run must read what its earlier attempts did.
+    pub(crate) fn looks_back(&self) -> bool {
+        self.is_tallied() || self.spec().trace == Trace::Nothing
     }
 
     /// The target, unless only a run can know it.

@@ -18,7 +18,6 @@ use crate::ledger::Ledger;
 use crate::live::Live;
 use crate::review;
 
-const LARGEST_CALL: usize = 1 << 20;
 const MARGIN: usize = 256;
 
 pub struct Desk {
@@ -56,16 +55,17 @@ impl Desk {
     }
 
     async fn take(&self, tool: &str, arguments: Json) -> Result<String, Refusal> {
-        let (tool, arguments) = unwrap_workflow_call(tool, arguments);
+        let (tool, arguments) = self.unwrap_workflow_call(tool, arguments);
         let tool = self.run.outputs.tool_named(&tool).unwrap_or(tool);
-        let size = format!("{arguments:#}").len() * 2;
+
         let arguments = match arguments {
-            _ if size > 2 * LARGEST_CALL => refuse!("the arguments are over {LARGEST_CALL} bytes; send less"),
             Json::Object(arguments) => arguments,
             Json::Null => serde_json::Map::new(),
             _ => refuse!("the arguments must be a JSON object"),
         };
         let mut proposal = Proposal { tool, arguments, attachment: None };
+        proposal.admit_size()?;
+        let size = format!("{:#}", proposal.item()).len() * 2;
 
         let _turn = self.turn.lock().await;
         let ledger = self.taken().ledger.clone();
@@ -107,11 +107,27 @@ impl Desk {
         Ok(reply)
     }
 
+    /// Each workflow has a tool of its own, but prompts also describe one tool that takes the workflow's name, which
+    /// may be left out if there is no choice.
+    fn unwrap_workflow_call(&self, tool: &str, mut arguments: Json) -> (String, Json) {
+        let key = tool.replace('_', "-");
+        let offered: Vec<_> = self.run.outputs.tools().filter(|(_, of, _)| *of == key).map(|(name, ..)| name).collect();
+        let only = offered.first().filter(|_| offered.len() == 1).map(String::as_str);
+        let name = arguments["workflow_name"].as_str().or(only).map(str::to_owned);
+        let name = name.filter(|_| matches!(&*key, "dispatch-workflow" | "call-workflow"));
+        let (Some(name), Some(rest)) = (name, arguments.as_object_mut()) else { return (tool.to_owned(), arguments) };
+        rest.shift_remove("workflow_name");
+        if let Some(Json::Object(inputs)) = rest.shift_remove("inputs") {
+            rest.extend(inputs);
+        }
+        (name, arguments)
+    }
+
     /// Saves the proposals in the run record. `stopped` is the limit that ended the agent's work, if one did.
     pub fn finish(&self, record: &Path, stopped: Option<&str>) -> Result<Handover, HandoverError> {
         let taken = self.taken();
         let mut manifest = Manifest::default();
-        manifest.stopped = stopped.map(str::to_owned);
+        (manifest.attempt, manifest.stopped) = (self.run.context.attempt, stopped.map(str::to_owned));
         for proposal in &taken.proposals {
             let mut arguments = Json::Object(proposal.arguments.clone());
             let leaks = review::mask(&mut arguments, &self.recorder.redactor());
@@ -151,17 +167,4 @@ impl Toolset for Desk {
         let is_enabled = || self.run.outputs.keys().contains(&name.replace('_', "-").as_str());
         self.run.outputs.tool_named(name).is_some() || is_enabled()
     }
-}
-
-/// Each workflow has a tool of its own, but prompts also describe one tool that takes the workflow's name.
-fn unwrap_workflow_call(tool: &str, mut arguments: Json) -> (String, Json) {
-    let name = arguments["workflow_name"].as_str().filter(|_| matches!(tool, "dispatch_workflow" | "call_workflow"));
-    let (Some(name), Some(rest)) = (name.map(str::to_owned), arguments.as_object_mut()) else {
-        return (tool.to_owned(), arguments);
-    };
-    rest.shift_remove("workflow_name");
-    if let Some(Json::Object(inputs)) = rest.shift_remove("inputs") {
-        rest.extend(inputs);
-    }
-    (name, arguments)
 }

@@ -27,11 +27,12 @@ pub(crate) enum Failure {
 impl Failure {
     /// Whether GitHub said no, so that asking again would not help and a fallback might.
     pub(crate) fn is_denial(&self) -> bool {
-        match self {
-            Self::GitHub(awl_github::Error::Graphql(_)) => true,
-            Self::GitHub(error) => error.status().is_some_and(|status| status.is_client_error()),
-            Self::Refused(_) | Self::Skipped(_) => false,
-        }
+        matches!(self, Self::GitHub(error) if error.is_denial())
+    }
+
+    /// Whether GitHub or a check said no.
+    pub(crate) fn is_final(&self) -> bool {
+        self.is_denial() || matches!(self, Self::Refused(_))
     }
 }
 

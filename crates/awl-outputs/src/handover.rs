@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::attach::Attachment;
+use crate::failure::{Refusal, refuse};
 use crate::output::Arguments;
 
 /// The folder in the run record that holds it: plain files, with no subfolders.
@@ -20,6 +21,9 @@ pub(crate) const MOST_BYTES: u64 = 512 << 20;
 pub(crate) const MOST_MANIFEST_BYTES: usize = 32 << 20;
 const MOST_PARTS: usize = 20_000;
 pub(crate) const MOST_PROPOSALS: usize = 1000;
+const LARGEST_CALL: usize = 1 << 20;
+/// Each text in a call is sanitized by itself, and each name in a list may be looked up.
+const MOST_TEXTS: usize = 5000;
 
 #[derive(Debug, thiserror::Error)]
 pub enum HandoverError {
@@ -61,6 +65,13 @@ impl Proposal {
         item
     }
 
+    pub(crate) fn admit_size(&self) -> Result<(), Refusal> {
+        if self.item().to_string().len() > LARGEST_CALL || self.texts().len() > MOST_TEXTS {
+            refuse!("the arguments are over the limit of {LARGEST_CALL} bytes or {MOST_TEXTS} texts; send less");
+        }
+        Ok(())
+    }
+
     /// Every string in the arguments.
     pub(crate) fn texts(&self) -> Vec<&str> {
         let (mut texts, mut pending) = (Vec::new(), self.arguments.values().rev().collect::<Vec<_>>());
@@ -87,6 +98,9 @@ pub(crate) fn short_digest(bytes: impl AsRef<[u8]>) -> String {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Manifest {
     version: u32,
+    /// The attempt of the run in which the agent made them.
+    #[serde(default)]
+    pub(crate) attempt: u32,
     pub(crate) proposals: Vec<Proposal>,
     /// Secrets that the agent's job found in the proposals, and masked so that the artifact would not hold them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -94,6 +94,7 @@ impl Ledger {
     /// Checks a proposal as the next one.
     pub(crate) fn check<'a>(&self, run: &'a Run, proposal: &Proposal, parts: &Parts) -> Result<Checked<'a>, Refusal> {
         let (key, handler) = run.outputs.handler_of(&proposal.tool)?;
+        proposal.admit_size()?;
         let id = proposal.id();
         if self.has(&id) {
             refuse!("the same call was made before");

@@ -11,6 +11,7 @@ use crate::common::same_name;
 use crate::failure::{Failure, Refusal, listed, refuse};
 use crate::ledger::{Checked, Fact};
 use crate::references::Item;
+use crate::shared::pulls::pull_route;
 
 /// The text of a GraphQL operation under `graphql/`.
 macro_rules! graphql {
@@ -38,7 +39,7 @@ pub(crate) struct Label {
     pub(crate) name: String,
 }
 
-/// An issue, or a pull request as the issues API shows it.
+/// An issue, or what a pull request has in common with one.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Issue {
@@ -58,9 +59,15 @@ pub(crate) struct Issue {
     pub(crate) r#type: Json,
     pub(crate) pull_request: Option<Json>,
     pub(crate) created_at: jiff::Timestamp,
+    pub(crate) updated_at: jiff::Timestamp,
 }
 
 impl Issue {
+    /// For one that came from the API for pull requests, which does not say so.
+    pub(crate) fn into_pull(self) -> Self {
+        Self { pull_request: Some(Json::Null), ..self }
+    }
+
     pub(crate) fn has_label(&self, name: &str) -> bool {
         self.labels.iter().any(|label| same_name(&label.name, name))
     }
@@ -164,7 +171,7 @@ impl Live<'_> {
     pub(crate) async fn outline(&self, item: &Item, kinds: &[SubjectKind]) -> Result<Outline, Failure> {
         let kinds = item.kind.as_ref().map_or(kinds, std::slice::from_ref);
         if kinds != [SubjectKind::Discussion] {
-            match self.github.get(issue_route(item)).json::<Issue>().await {
+            match self.fetch(item).await {
                 Err(error) if is_gone(&error) && kinds.contains(&SubjectKind::Discussion) => {}
                 issue => {
                     let issue = issue.map_err(|error| self.missing(item, error))?;
@@ -180,7 +187,19 @@ impl Live<'_> {
     }
 
     pub(crate) async fn issue(&self, item: &Item) -> Result<Issue, Failure> {
-        self.github.get(issue_route(item)).json().await.map_err(|error| self.missing(item, error))
+        self.fetch(item).await.map_err(|error| self.missing(item, error))
+    }
+
+    /// GitHub serves a pull request as an issue too, but promises that only to a token that may read issues.
+    async fn fetch(&self, item: &Item) -> Result<Issue, awl_github::Error> {
+        let as_pull = || async { self.github.get(pull_route(item)).json().await.map(Issue::into_pull) };
+        if item.kind == Some(SubjectKind::PullRequest) {
+            return as_pull().await;
+        }
+        match self.github.get(issue_route(item)).json().await {
+            Err(error) if error.is_forbidden() && item.kind.is_none() => as_pull().await.map_err(|_| error),
+            fetched => fetched,
+        }
     }
 
     pub(crate) async fn discussion(&self, item: &Item) -> Result<Discussion, Failure> {

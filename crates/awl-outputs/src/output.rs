@@ -105,6 +105,9 @@ pub(crate) struct Spec {
     pub(crate) named: bool,
     /// A person sees it before it has any effect, so warn mode lets it through with a caution.
     pub(crate) reviewable: bool,
+    pub(crate) trace: Trace,
+    /// GitHub lets only a token with `contents: write` make it, though it changes no file.
+    pub(crate) needs_push: bool,
     /// Proposals with the same group and target go out in one request, after all others.
     pub(crate) group: Option<Group>,
     /// The key that a list stands for, when one is written in place of the settings.
@@ -113,6 +116,19 @@ pub(crate) struct Spec {
     pub(crate) secrets: &'static [&'static str],
     /// The outputs of the job that it sets.
     pub(crate) job_outputs: &'static [&'static str],
+}
+
+/// What a write leaves behind, by which a re-run knows of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Trace {
+    /// A state, such as a label, which can be read but does not say which run set it.
+    State,
+    /// Its key, on something that can be listed.
+    Key,
+    /// Nothing that can be looked up, so it is sent at most once.
+    Nothing,
+    /// A later step or job carries it out, and does so again when it is re-run.
+    Delegated,
 }
 
 /// Where an output writes.
@@ -149,6 +165,8 @@ impl Spec {
             data: false,
             named: false,
             reviewable: false,
+            trace: Trace::State,
+            needs_push: false,
             group: None,
             shorthand: None,
             secrets: &[],
@@ -187,6 +205,14 @@ impl Spec {
 
     pub(crate) const fn reviewable(self) -> Self {
         Self { reviewable: true, ..self }
+    }
+
+    pub(crate) const fn leaves(self, trace: Trace) -> Self {
+        Self { trace, ..self }
+    }
+
+    pub(crate) const fn needs_push(self) -> Self {
+        Self { needs_push: true, ..self }
     }
 
     pub(crate) const fn grouped(self, name: &'static str, leads: bool) -> Self {

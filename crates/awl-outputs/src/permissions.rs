@@ -31,22 +31,24 @@ impl Reach {
 
 /// Collects one output's permissions.
 pub(crate) struct Needs<'a> {
-    permissions: &'a mut Permissions,
+    permissions: Permissions,
     key: &'a str,
     /// The kinds of item that it can end up aimed at.
     kinds: Vec<SubjectKind>,
+    follows_trigger: bool,
 }
 
 impl<'a> Needs<'a> {
-    pub(crate) fn collect(key: &'a str, handler: &dyn Handler, reach: &Reach, permissions: &'a mut Permissions) {
+    /// `None` if no trigger leads to an item that it can be aimed at.
+    pub(crate) fn collect(key: &'a str, handler: &dyn Handler, reach: &Reach) -> Option<Permissions> {
         let mut kinds = handler.kinds();
-        let is_aimed = !kinds.is_empty();
-        if handler.target() == Some(Target::Triggering) {
-            kinds.retain(|kind| reach.0.contains(kind));
-        }
-        if !is_aimed || !kinds.is_empty() {
-            handler.permissions(&mut Self { permissions, key, kinds });
-        }
+        let (is_aimed, follows_trigger) = (!kinds.is_empty(), handler.target() == Some(Target::Triggering));
+        kinds.retain(|kind| !follows_trigger || reach.0.contains(kind));
+        (!is_aimed || !kinds.is_empty()).then(|| {
+            let mut needs = Self { permissions: Permissions::default(), key, kinds, follows_trigger };
+            handler.permissions(&mut needs);
+            needs.permissions
+        })
     }
 
     pub(crate) fn write(&mut self, scope: Scope) {
@@ -65,20 +67,12 @@ impl<'a> Needs<'a> {
     /// Leave to change each kind of item that it can be aimed at.
     pub(crate) fn write_to_target(&mut self) {
         for kind in self.kinds.clone() {
-            self.write(scope_of(kind));
+            self.write(kind.scope());
         }
     }
 
-    /// Leave to see whether an earlier attempt got as far as writing, for a write that cannot be looked up.
-    pub(crate) fn at_most_once(&mut self) {
-        self.permissions.grant(Scope::Actions, Level::Read, format!("{} (not repeated by a re-run)", self.key));
-    }
-}
-
-pub(crate) fn scope_of(kind: SubjectKind) -> Scope {
-    match kind {
-        SubjectKind::Issue => Scope::Issues,
-        SubjectKind::PullRequest => Scope::PullRequests,
-        SubjectKind::Discussion => Scope::Discussions,
+    /// Leave to change issues, or else whatever starts the run, if it acts on that.
+    pub(crate) fn write_to_issues_or_trigger(&mut self) {
+        if self.follows_trigger { self.write_to_target() } else { self.write(Scope::Issues) }
     }
 }

@@ -27,6 +27,13 @@ impl Item {
         self.number != 0
     }
 
+    pub(crate) fn admit_child(&self, repo: &Repository) -> Result<(), Refusal> {
+        if !repo.owner.eq_ignore_ascii_case(&self.repo.owner) {
+            refuse!("GitHub lets {self} have only sub-issues in repositories of `{}`", self.repo.owner);
+        }
+        Ok(())
+    }
+
     pub(crate) fn is(&self, other: &Self) -> bool {
         self.repo == other.repo && self.number == other.number && (self.exists() || self.name == other.name)
     }
@@ -51,6 +58,14 @@ pub(crate) struct Named {
     pub(crate) tool: String,
     pub(crate) repo: Repository,
     pub(crate) made: Option<Made>,
+}
+
+impl Named {
+    /// As the author's scripts are told of it, once it has been made.
+    pub(crate) fn to_json(&self) -> Option<Json> {
+        let made = self.made.as_ref()?;
+        Some(serde_json::json!({ "repo": self.repo.to_string(), "number": made.number, "url": made.url }))
+    }
 }
 
 /// Something that a write made or changed.

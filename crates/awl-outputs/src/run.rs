@@ -11,7 +11,7 @@ use crate::ledger::Ledger;
 use crate::live::Live;
 use crate::references::{Item, spell};
 use crate::settings::Mentions;
-use crate::{Handover, Outputs};
+use crate::{Handover, Outputs, Session};
 
 const DISGUISE: &str = "https://this-server.github.com/";
 
@@ -47,18 +47,20 @@ impl Run {
     }
 
     /// Asks GitHub which of the people whom the proposals mention may be notified.
-    pub async fn allow_mentions(&mut self, handover: &Handover, github: &Client, recorder: &Recorder) {
-        if let Mentions::Some(rules) = &self.outputs.settings.mentions {
-            let writes = handover.manifest.proposals.iter().filter(|proposal| self.outputs.writes(&proposal.tool));
-            let texts: Vec<&str> = writes.flat_map(Proposal::texts).collect();
-            let mut allowed = rules.resolve(self, github, &texts, |warning| recorder.warn(warning)).await;
-            for item in self.answered(handover).into_iter().filter(|_| rules.allow_context) {
-                let issue = Live { github, run: self, promised: &[] }.issue(&item).await;
-                let author = issue.ok().and_then(|issue| issue.user).map(|user| user.login);
-                allowed.extend(author.filter(|login| !login.ends_with("[bot]")));
-            }
-            self.rules.mentions = awl_text::Mentions::Only(allowed.into_iter().collect());
+    pub async fn allow_mentions(&mut self, handover: &Handover, github: Client, recorder: &Recorder) {
+        let Mentions::Some(rules) = &self.outputs.settings.mentions else { return };
+        let writes = handover.manifest.proposals.iter().filter(|proposal| self.outputs.writes(&proposal.tool));
+        let texts: Vec<&str> = writes.flat_map(Proposal::texts).collect();
+        let session = Session::new(self, github, recorder, recorder.folder());
+        let mut allowed = rules.resolve(&session, &texts).await;
+        let github = session.reader();
+        for item in self.answered(handover).into_iter().filter(|_| rules.allow_context) {
+            let issue = Live { github: &github, run: self, promised: &[] }.issue(&item).await;
+            let author = issue.ok().and_then(|issue| issue.user).map(|user| user.login);
+            allowed.extend(author.filter(|login| !login.ends_with("[bot]")));
         }
+        session.close().await;
+        self.rules.mentions = awl_text::Mentions::Only(allowed.into_iter().collect());
     }
 
     /// The other items that comments with a mention are for, whose authors are as much context as the event's.

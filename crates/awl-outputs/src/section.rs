@@ -13,6 +13,7 @@ use crate::permissions::{Needs, Reach};
 use crate::registry::Enabled;
 use crate::settings::{JobSettings, Settings, without_refused};
 use crate::shared::workflows::tool_name;
+use crate::write::Cause;
 
 /// The secret that stands in for the job's token, if it is set.
 const DEFAULT_SECRET: &str = "GH_AW_GITHUB_TOKEN";
@@ -45,6 +46,7 @@ impl Config for Outputs {
     fn read(node: &Node, reader: &mut Reader<'_>) -> Option<Self> {
         no_effect(node, reader, "urls", "an address in code is not a link, so awl always leaves it alone");
         no_effect(node, reader, "report-failed-jobs", "awl opens no issues about the author's own jobs");
+        Cause::report_unknown(node, reader);
         let outputs = Keys::read(&without_refused(node, reader), reader).map(Self)?;
         let mut names = std::collections::BTreeMap::new();
         for (name, key, _) in outputs.tools() {
@@ -149,15 +151,14 @@ impl Outputs {
         let is_certain = |app: &Option<awl_policy::GitHubApp>| app.as_ref().map(|app| !app.ignore_if_missing);
         for (key, handler) in self.each().into_iter().filter(|_| !self.is_staged()) {
             let basics = &handler.common().basics;
-            let mut needs = Permissions::default();
-            Needs::collect(key, handler, reach, &mut needs);
+            let needs = Needs::collect(key, handler, reach).filter(|_| basics.staged.known() != Some(&true));
+            let Some(needs) = needs else { continue };
             let has_app = is_certain(&basics.github_app).or(is_certain(&self.settings.github_app)).unwrap_or(false);
-            match basics.staged.known() {
-                Some(true) => {}
-                _ if has_app && !any_account => {
-                    permissions.grant(Scope::Actions, needs.level(Scope::Actions).min(Level::Read), key)
-                }
-                _ => permissions.merge(&needs),
+            if any_account || !has_app {
+                permissions.merge(&needs);
+            }
+            if handler.looks_back() && !any_account {
+                permissions.grant(Scope::Actions, Level::Read, "see what an earlier attempt wrote");
             }
         }
         if self.reports_failures()
@@ -183,6 +184,14 @@ impl Outputs {
         self.each().into_iter().map(|(key, _)| key).collect()
     }
 
+    /// The keys of the outputs that GitHub lets only a token with `contents: write` make, though they change no file.
+    pub fn needing_push(&self) -> Vec<&str> {
+        let is_staged =
+            |handler: &dyn Handler| self.is_staged() || handler.common().basics.staged.known() == Some(&true);
+        let needing = self.each().into_iter().filter(|(_, handler)| handler.spec().needs_push && !is_staged(*handler));
+        needing.map(|(key, _)| key).collect()
+    }
+
     /// The outputs of the writing job that these outputs set.
     pub fn job_outputs(&self) -> Vec<&'static str> {
         self.each().into_iter().flat_map(|(_, handler)| handler.spec().job_outputs).copied().collect()
@@ -190,10 +199,10 @@ impl Outputs {
 
     /// The workflow's example calls, each as a tool's name and its arguments.
     pub fn samples(&self) -> Vec<(String, Json)> {
-        let of = |(name, _, handler): (String, &str, &dyn Handler)| {
-            handler.common().basics.samples.iter().map(|sample| (name.clone(), sample.clone())).collect::<Vec<_>>()
-        };
-        self.tools().flat_map(of).collect()
+        let all = self.each().into_iter().flat_map(|(key, handler)| {
+            handler.common().basics.samples.iter().map(move |sample| (tool_name(key), sample.clone()))
+        });
+        all.collect()
     }
 
     /// Whether the agent is expected to commit.

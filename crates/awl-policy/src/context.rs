@@ -50,6 +50,8 @@ pub struct RunContext {
     pub attempt: u32,
     /// Which call of a reusable workflow this is, or empty.
     pub call: String,
+    /// In such a call, the file of the workflow that the run is of.
+    pub caller: String,
     pub actor: String,
     pub event_name: String,
     /// The webhook payload. All text in it is untrusted.
@@ -102,6 +104,12 @@ impl RunContext {
             run_id: parse(env, "GITHUB_RUN_ID")?,
             attempt: parse(env, "GITHUB_RUN_ATTEMPT").unwrap_or(1),
             call: text(wire::CALL),
+            caller: env
+                .get(wire::CALL)
+                .and(env.get("GITHUB_WORKFLOW_REF"))
+                .and_then(|file| file.split('@').next())
+                .unwrap_or_default()
+                .into(),
             actor: parse(env, "GITHUB_ACTOR")?,
             event_name: parse(env, "GITHUB_EVENT_NAME")?,
             event,

@@ -143,7 +143,7 @@ impl<'a> Hosted<'a> {
             act.arg(format!("--env={name}={}", value.as_str().unwrap_or_default()));
         }
         jobs.walk(&mut |keys, node| {
-            if let Some(pinned) = node.as_str().filter(|_| keys.last() == Some(&"uses")) {
+            if let Some(pinned) = node.as_str().filter(|uses| keys.last() == Some(&"uses") && !uses.starts_with("./")) {
                 let (action, commit) = pinned.split_once('@').unwrap_or_default();
                 let repository = action.split('/').take(2).collect::<Vec<_>>().join("/");
                 act.arg(format!(

@@ -229,7 +229,7 @@ const FIELDS: &[Rows] = &[
             ("blocked required-labels parent-required-labels sub-required-labels excluded-files", Denies),
             ("required-title-prefix parent-title-prefix sub-title-prefix required-category category project", Requires),
             ("protected-files", Ranked(&["blocked", "fallback-to-issue", "", "request-review", "", "allowed"])),
-            ("github-token github-app github-token-for-extra-empty-commit head-github-token", Grants),
+            ("github-token github-app github-token-for-extra-empty-commit head-github-token head-github-app", Grants),
             ("target-repo head-repo pull-request-repo target-owner issues pull-requests discussions", Grants),
             ("create-issue create-if-missing auto-create group views field-definitions expires", Grants),
             (

@@ -83,16 +83,18 @@ fn called(tool: &AuthoredTool) -> String {
     format!("!cancelled() && {}", stage_output(&format!("called_{}", tool.tool)))
 }
 
-/// gh-aw hands a script each of its items in turn, under these names.
+/// gh-aw hands a script each of its items in turn under these names, and each input under its own.
 fn script(tool: &AuthoredTool, Script { name, script, env }: Script) -> Step {
+    let absent: serde_json::Map<_, _> = tool.inputs.iter().map(|name| (name.clone(), ().into())).collect();
     let source = format!(
-        "const {{ items }} = JSON.parse(require(\"fs\").readFileSync(process.env.{ITEMS}, \"utf8\"));\n\
+        "const {{ items, temporary_ids }} = JSON.parse(require(\"fs\").readFileSync(process.env.{ITEMS}, \"utf8\"));\n\
          const sanitizeContent = (text) => text; // Every item is sanitized already.\n\
-         const handle = async (item, resolvedTemporaryIds = {{}}) => {{\n{}\n}};\n\
+         const handle = async (item, resolvedTemporaryIds) => {{ with ({{ ...{}, ...item }}) {{\n{}\n}} }};\n\
          for (const item of items.filter(({{ type }}) => type === {})) {{\n  \
-           const result = await handle(item);\n  \
+           const result = await handle(item, temporary_ids);\n  \
            if (result?.success === false) core.setFailed(result.error ?? \"The script failed.\");\n\
          }}\n",
+        serde_json::Value::from(absent),
         script.trim_end(),
         serde_json::json!(tool.tool),
     );

@@ -6,6 +6,7 @@ mod invalid_expression;
 mod invalid_job;
 mod invalid_trigger;
 mod post_steps;
+mod push_access;
 mod reserved_name;
 mod sandbox_off;
 mod secret_in_reach;
@@ -40,6 +41,7 @@ pub const RULES: &[Rule] = &[
     invalid_job::RULE,
     invalid_trigger::RULE,
     post_steps::RULE,
+    push_access::RULE,
     reserved_name::RULE,
     sandbox_off::RULE,
     secret_in_reach::RULE,

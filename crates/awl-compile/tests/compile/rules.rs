@@ -161,3 +161,14 @@ fn a_prompt_reads_only_what_it_may() {
         assert!(with(body).contains(&format!("job.md:6: Error[{id}]")), "{body}: {}", with(body));
     }
 }
+
+#[test]
+fn an_output_that_takes_the_right_to_push_is_warned_of_until_it_has_it() {
+    let warns = |more: &str| {
+        messages(&format!("on: pull_request\nsafe-outputs:\n  resolve-pull-request-review-thread:{more}"))
+            .contains("Warning[push-access]")
+    };
+    assert!(warns(""));
+    assert!(!warns(" {github-token: '${{ secrets.T }}'}"));
+    assert!(!warns("\njobs: {safe_outputs: {permissions: {contents: write}}}"));
+}

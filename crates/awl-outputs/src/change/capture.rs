@@ -6,14 +6,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use awl_policy::Repository;
 
-use super::{Change, Claim, CodeRules, Flaw, MOST_COMMITS, Oid, Paths, Store};
+use super::{Change, Claim, CodeRules, Edit, Entry, Flaw, LARGEST_CONTENTS, MOST_COMMITS, Oid, Paths, Store};
 use crate::attach::{self, Attachment, Collector, Workspace};
 use crate::failure::{Refusal, refuse};
 use crate::ledger::Fact;
 
 const LARGEST_LISTING: usize = 64 << 20;
-/// Of all contents together, before and after. A small patch may be to a large file.
-const LARGEST_CONTENTS: usize = 128 << 20;
 /// A deleted file that is larger is not shown in the patch.
 const LARGEST_DELETED: usize = 1 << 20;
 
@@ -73,10 +71,23 @@ impl CodeRules {
         let excluded = Paths::new(&self.excluded_files)?;
         let outline = Change::outline(&claim, store.clone(), &|path| excluded.matches(path))?;
         self.admit_files(&outline, collector.live.run)?;
-        let deleted = outline.own_edits().filter(|edit| edit.new.is_none()).filter_map(|edit| edit.old?.blob());
-        let mut blobs = outline.blobs_needed();
-        blobs.extend(git.small(&deleted.collect()).await?);
-        git.read(&mut store, &blobs, LARGEST_CONTENTS).await?;
+
+        let sizes = git.sizes(&outline.own_edits().flat_map(Edit::blobs).collect()).await?;
+        let size = |oid: &Oid| sizes.get(oid).copied().unwrap_or_default();
+        // What a file grows by is in the patch, so most that are too large are refused before any content is read.
+        let length = |entry: Option<Entry>| entry.and_then(Entry::blob).as_ref().map_or(0, size);
+        let growth: usize = outline.rewritten().map(|edit| length(edit.new).saturating_sub(length(edit.old))).sum();
+        let limit = self.patch_limit(collector.live.run);
+        if growth > limit.saturating_mul(1024) {
+            return Err(Flaw::TooLarge(limit).into());
+        }
+        let needed = || outline.rewritten().flat_map(Edit::blobs);
+        if needed().map(|oid| size(&oid)).sum::<usize>() > LARGEST_CONTENTS {
+            return Err(Flaw::TooMuchToCompare.into());
+        }
+        let deleted = outline.own_edits().filter(|edit| edit.new.is_none()).flat_map(Edit::blobs);
+        let blobs = needed().chain(deleted.filter(|oid| size(oid) <= LARGEST_DELETED)).collect();
+        git.read(&mut store, &blobs, 2 * LARGEST_CONTENTS).await?;
         Ok(Some(Attachment::Change { claim, objects: collector.keep("objects", store.to_bytes()) }))
     }
 }
@@ -221,18 +232,12 @@ impl<'a> Git<'a> {
         Ok(trees)
     }
 
-    async fn small(&self, blobs: &BTreeSet<Oid>) -> Result<Vec<Oid>, Refusal> {
-        if blobs.is_empty() {
-            return Ok(Vec::new());
-        }
-        let sizes =
-            self.run(&["cat-file", "--batch-check=%(objectname) %(objectsize)"], names(blobs), LARGEST_LISTING).await?;
-        let is_small = |size: &str| size.parse().is_ok_and(|size: usize| size <= LARGEST_DELETED);
-        let sizes = String::from_utf8_lossy(&sizes);
-        Ok(sizes
-            .lines()
-            .filter_map(|line| line.split_once(' ').filter(|(_, size)| is_small(size))?.0.parse().ok())
-            .collect())
+    async fn sizes(&self, blobs: &BTreeSet<Oid>) -> Result<BTreeMap<Oid, usize>, Refusal> {
+        let arguments = ["cat-file", "--batch-check=%(objectname) %(objectsize)"];
+        let listed = self.run(&arguments, names(blobs), LARGEST_LISTING).await?;
+        let entry =
+            |line: &str| line.split_once(' ').and_then(|(oid, size)| Some((oid.parse().ok()?, size.parse().ok()?)));
+        Ok(String::from_utf8_lossy(&listed).lines().filter_map(entry).collect())
     }
 
     async fn read(&self, store: &mut Store, objects: &BTreeSet<Oid>, limit: usize) -> Result<(), Refusal> {

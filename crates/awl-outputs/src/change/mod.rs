@@ -26,6 +26,8 @@ pub(crate) use self::rules::{Allowed, CodeRules, IfNoChanges, ProtectedFiles, Pr
 pub(crate) use self::trees::{Edit, Entry, Mode};
 
 const MOST_COMMITS: usize = 100;
+/// Of the changed files of all commits together, before and after. A small patch may be to a large file.
+const LARGEST_CONTENTS: usize = 128 << 20;
 
 /// Why some git objects are not a change that can be published.
 #[derive(Debug, thiserror::Error)]
@@ -38,6 +40,10 @@ pub(crate) enum Flaw {
     TooManyCommits,
     #[error("the change touches too many paths to be checked: make it smaller")]
     TooManyPaths,
+    #[error("the patch is over the limit of {0} KB; leave out generated files, or make a smaller change")]
+    TooLarge(usize),
+    #[error("the changed files hold over {} MiB, before and after each commit: make a smaller change", LARGEST_CONTENTS >> 20)]
+    TooMuchToCompare,
     #[error("{0:?} is not a safe path for a file: rename it")]
     Path(String),
     #[error("the name {0:?} is not UTF-8, so GitHub's API cannot carry it: rename the file")]
@@ -100,8 +106,12 @@ impl Change {
         let mut store = Store::default();
         store.read(objects)?;
         let change = Self::outline(claim, store, excluded)?;
-        for oid in change.blobs_needed() {
-            change.store.get(Kind::Blob, oid)?;
+        let mut size = 0;
+        for oid in change.rewritten().flat_map(Edit::blobs) {
+            size += change.store.get(Kind::Blob, oid)?.len();
+        }
+        if size > LARGEST_CONTENTS {
+            return Err(Flaw::TooMuchToCompare);
         }
         Ok(change)
     }
@@ -142,13 +152,12 @@ impl Change {
         Ok(Self { base: claim.base, base_tree, commits, store })
     }
 
-    /// The contents that must be handed over. What a deleted or merely moved file held is not among them.
-    fn blobs_needed(&self) -> BTreeSet<Oid> {
-        let rewritten = self.commits.iter().flat_map(|commit| {
+    /// The edits whose contents must be handed over. A deleted or merely moved file is not among them.
+    fn rewritten(&self) -> impl Iterator<Item = &Edit> {
+        self.commits.iter().flat_map(|commit| {
             let moved = patch::moves(&commit.own);
             commit.own.iter().filter(move |edit| edit.new.is_some() && !moved.contains_key(edit.path.as_str()))
-        });
-        rewritten.flat_map(|edit| [edit.old, edit.new]).flatten().filter_map(Entry::blob).collect()
+        })
     }
 
     pub(crate) fn tree(&self) -> Oid {

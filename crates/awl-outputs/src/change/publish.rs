@@ -64,20 +64,22 @@ impl<'a> Remote<'a> {
         Self { writer, account: None, repo: repo.clone() }
     }
 
-    /// Where the branch of a pull request to `target` lives.
-    pub(crate) async fn head(writer: &'a Writer<'a>, rules: &CodeRules, target: &Repository) -> Self {
-        let account = match rules.head_github_token.expose() {
-            Some(token) => Some(writer.session.account_of(token).await),
-            None => None,
-        };
-        Self { writer, account, repo: rules.head_repo(target) }
+    /// The repository that holds a pull request's branch, with the account for it if it is the workflow's fork.
+    pub(crate) async fn head(writer: &'a Writer<'a>, rules: &CodeRules, repo: Repository) -> Result<Self, Failure> {
+        if rules.fork().as_ref() != Some(&repo) {
+            return Ok(Self::new(writer, &repo));
+        }
+        let workflows = rules.allow_workflows.then_some(Scope::Workflows);
+        let needs = [Scope::Contents].into_iter().chain(workflows).map(|scope| (scope, Level::Write)).collect();
+        let own = (&rules.head_github_token, rules.head_github_app.as_ref());
+        Ok(Self { writer, account: writer.session.account_by(own, &repo, &needs).await?, repo })
     }
 
-    fn account(&self) -> &Account {
+    pub(crate) fn account(&self) -> &Account {
         self.account.as_deref().unwrap_or(self.writer.account)
     }
 
-    fn github(&self) -> &Client {
+    pub(crate) fn github(&self) -> &Client {
         &self.account().github
     }
 

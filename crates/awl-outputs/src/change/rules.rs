@@ -1,13 +1,14 @@
 //! The keys of the outputs that change code, and the checks that they ask for.
 
-use awl_policy::Repository;
+use awl_policy::{GitHubApp, Repository};
 use awl_syntax::{Config, Credential, Node, Reader, Setting};
 
-use super::{Change, Claim, Edit, Mode, Paths};
+use super::{Change, Claim, Edit, Flaw, Mode, Paths};
 use crate::attach::Attachment;
 use crate::check::Check;
 use crate::common::{Names, RepositoryPattern, no_effect};
 use crate::failure::{Refusal, listed, refuse};
+use crate::references::IN_TEXT;
 use crate::tool::ToolSpec;
 
 /// How many files a message names.
@@ -48,6 +49,8 @@ pub(crate) struct CodeRules {
     head_repo: Option<RepositoryPattern>,
     /// The token that writes to that fork.
     pub(crate) head_github_token: Credential,
+    /// The GitHub App that writes to that fork, in place of a token.
+    pub(crate) head_github_app: Option<GitHubApp>,
     /// The workflow names a token that is not the job's. The agent's job is not given it, and so must be told.
     #[config(hidden)]
     personal_token: bool,
@@ -125,6 +128,9 @@ pub(crate) fn some_of<'a>(paths: impl IntoIterator<Item = &'a str>) -> String {
 impl CodeRules {
     pub(crate) fn validate(&self, node: &Node, reader: &mut Reader<'_>) {
         no_effect(node, reader, "patch-format", "awl always hands over git objects");
+        for key in ["head-github-token", "head-github-app"].into_iter().filter(|_| self.head_repo.is_none()) {
+            no_effect(node, reader, key, "without `head-repo`, there is no fork to write to");
+        }
         for (key, patterns) in [("allowed-files", &self.allowed_files), ("excluded-files", &self.excluded_files)] {
             let known: Vec<String> = patterns.iter().filter(|pattern| !pattern.contains("${{")).cloned().collect();
             if let (Err(refusal), Some(written)) = (Paths::new(&known), node.get(key)) {
@@ -134,7 +140,8 @@ impl CodeRules {
     }
 
     pub(crate) fn complete(&mut self, personal_token: bool) {
-        self.personal_token = personal_token || self.head_github_token.expose().is_some();
+        self.personal_token =
+            self.head_github_app.is_none() && (personal_token || self.head_github_token.expose().is_some());
         if self.github_token_for_extra_empty_commit.expose().is_none() {
             self.github_token_for_extra_empty_commit = Credential::new("${{ secrets.GH_AW_CI_TRIGGER_TOKEN }}");
         }
@@ -152,8 +159,13 @@ impl CodeRules {
         self.protected_files.policy.known().is_none_or(|policy| *policy == Protection::FallbackToIssue)
     }
 
-    pub(crate) fn head_repo(&self, target: &Repository) -> Repository {
-        self.head_repo.as_ref().and_then(|repo| repo.0.parse().ok()).unwrap_or_else(|| target.clone())
+    pub(crate) fn fork(&self) -> Option<Repository> {
+        self.head_repo.as_ref().and_then(|repo| repo.0.parse().ok())
+    }
+
+    /// In KB.
+    pub(super) fn patch_limit(&self, run: &crate::Run) -> usize {
+        **self.max_patch_size.as_ref().unwrap_or(&run.outputs.settings.max_patch_size)
     }
 
     /// Reads the proposal's change and checks it. `reviewed` says whether a person sees it before it has any effect.
@@ -163,10 +175,8 @@ impl CodeRules {
         let change = Change::read(claim, check.part(objects)?, &|path| excluded.matches(path))?;
         self.admit_files(&change, check.run)?;
 
-        let limit = **self.max_patch_size.as_ref().unwrap_or(&check.run.outputs.settings.max_patch_size);
-        let Some(patch) = change.patch_within(limit.saturating_mul(1024)) else {
-            refuse!("the patch is over the limit of {limit} KB; leave out generated files, or make a smaller change");
-        };
+        let limit = self.patch_limit(check.run);
+        let patch = change.patch_within(limit.saturating_mul(1024)).ok_or(Flaw::TooLarge(limit))?;
         let is_file = |edit: &Edit| {
             [edit.old, edit.new].iter().flatten().all(|entry| matches!(entry.mode, Mode::FILE | Mode::EXECUTABLE))
         };
@@ -199,7 +209,11 @@ impl CodeRules {
                 refuse!("a commit message would close an issue of another repository; reword it");
             }
         }
-        if let Some(id) = check.ledger.names.keys().find(|id| patch.contains(&format!("#{id}"))) {
+        // A file may hold such a word by right, so there only an id that the run has declared counts.
+        let mut in_messages = change.commits.iter().flat_map(|commit| IN_TEXT.captures_iter(&commit.message));
+        let in_message = in_messages.find(|found| !found["before"].is_empty()).map(|found| found["id"].to_owned());
+        if let Some(id) = in_message.as_ref().or(check.ledger.names.keys().find(|id| patch.contains(&format!("#{id}"))))
+        {
             refuse!("the commits hold the temporary id `#{id}`, which cannot be filled in there; take it out");
         }
         if change.is_empty() {

@@ -57,6 +57,13 @@ pub(crate) struct Edit {
     pub(crate) new: Option<Entry>,
 }
 
+impl Edit {
+    /// The ids of its contents, before and after.
+    pub(super) fn blobs(&self) -> impl Iterator<Item = Oid> + use<> {
+        [self.old, self.new].into_iter().flatten().filter_map(Entry::blob)
+    }
+}
+
 pub(super) type Folder = BTreeMap<Vec<u8>, Entry>;
 
 impl Store {

@@ -70,7 +70,8 @@ impl Output for AddComment {
         .with_body_and_data()
         .named()
         .reviewable()
-        .sets(&["comment_id", "comment_url"]);
+        .sets(&["comment_id", "comment_url"])
+        .leaves(Trace::Key);
     type Arguments = Arguments;
     type Write = Write;
 
@@ -147,9 +148,9 @@ impl AddComment {
         let reason = self.allowed_reasons.first().filter(|_| !prefers_outdated).unwrap_or(&HideReason::Outdated);
         let mut older = writer.own_comments(place).await?;
         older.retain(|comment| {
-            let mut workflows = also.iter().chain([&writer.run().workflow.id]);
+            let text = comment.marked_text();
             let is_older = |key: &markers::WriteKey| key.run != writer.key.run && key.output == writer.key.output;
-            workflows.any(|id| markers::has(comment.marked_text(), markers::WORKFLOW, id))
+            (markers::is_from(writer.run(), text) || also.iter().any(|id| markers::has(text, markers::WORKFLOW, id)))
                 && comment.keys().last().is_none_or(is_older)
         });
         for comment in older.iter().rev().take(MOST_HIDDEN) {

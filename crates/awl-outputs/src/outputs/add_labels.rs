@@ -72,7 +72,8 @@ impl Output for AddLabels {
             }
         }
         let item = check.item()?;
-        check.facts.push(Fact::Labels(item.clone(), labels.iter().map(|(name, _)| name.clone()).collect()));
+        let certain = labels.iter().filter(|(_, intent)| !intent.is_suggestion());
+        check.facts.push(Fact::Labels(item.clone(), certain.map(|(name, _)| name.clone()).collect()));
         Ok(Write { item, labels })
     }
 
@@ -84,12 +85,23 @@ impl Output for AddLabels {
     }
 
     fn preview(&self, write: &Write) -> Preview {
-        Preview::new(format!("label {} with {}", write.item, listed(write.labels.iter().map(|(name, _)| name))))
+        let names = write
+            .labels
+            .iter()
+            .map(|(name, intent)| format!("`{name}`{}", if intent.is_suggestion() { " (suggested)" } else { "" }));
+        Preview::new(format!("label {} with {}", write.item, names.collect::<Vec<_>>().join(", ")))
     }
 
     async fn apply(&self, write: &Write, writer: &Writer<'_>) -> Result<(), Failure> {
         writer.changed(&write.item);
-        let labels: Vec<Json> = write.labels.iter().map(|(name, intent)| intent.wrap("name", name.as_str())).collect();
-        writer.add_labels(&write.item, &labels).await
+        // Suggestions go last and by themselves, so that a re-run can still finish the others.
+        let (suggested, certain): (Vec<_>, Vec<_>) =
+            write.labels.iter().partition(|(_, intent)| intent.is_suggestion());
+        for labels in [certain, suggested].iter().filter(|labels| !labels.is_empty()) {
+            labels[0].1.prepare(writer);
+            let labels: Vec<Json> = labels.iter().map(|(name, intent)| intent.wrap("name", name.as_str())).collect();
+            writer.add_labels(&write.item, &labels).await?;
+        }
+        Ok(())
     }
 }

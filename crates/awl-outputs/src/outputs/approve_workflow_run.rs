@@ -17,6 +17,7 @@ pub(crate) struct ApproveWorkflowRun {
     /// A pull request that changes protected files is refused, unless this is `allowed`.
     protected_files: ProtectedFiles,
     /// Say on the pull request that the run was approved.
+    #[config(default = true)]
     comment: bool,
 }
 
@@ -103,7 +104,9 @@ impl ApproveWorkflowRun {
             &live.run.context.repository,
             run["path"].as_str().and_then(|path| path.rsplit('/').next()).unwrap_or_default(),
         );
-        if !self.allowed_workflows.iter().any(|pattern| glob_matches(pattern, file)) {
+        let spelled =
+            |name: &str| name.strip_suffix(".yaml").map_or_else(|| name.to_owned(), |stem| format!("{stem}.yml"));
+        if !self.allowed_workflows.iter().any(|pattern| glob_matches(&spelled(pattern), &spelled(file))) {
             refuse!("only runs of {} may be approved", listed(self.allowed_workflows.iter()));
         }
         let source = run["head_repository"]["full_name"].as_str().unwrap_or_default();

@@ -59,7 +59,7 @@ impl Output for AssignToAgent {
     }
 
     fn permissions(&self, needs: &mut Needs<'_>) {
-        needs.write(Scope::Issues);
+        needs.write_to_issues_or_trigger();
     }
 
     fn validate(&self, node: &Node, reader: &mut Reader<'_>) {
@@ -86,11 +86,12 @@ impl Output for AssignToAgent {
     }
 
     fn preview(&self, write: &Write) -> Preview {
-        Preview::new(format!("assign the coding agent to {}", write.item))
+        write.intent.preview(format!("assign the coding agent to {}", write.item))
     }
 
     async fn apply(&self, write: &Write, writer: &Writer<'_>) -> Result<(), Failure> {
         writer.changed(&write.item);
+        write.intent.prepare(writer);
         let given = [
             ("baseRef", &self.base_branch),
             ("customAgent", &self.custom_agent),

@@ -40,7 +40,7 @@ impl Output for AssignToUser {
     }
 
     fn permissions(&self, needs: &mut Needs<'_>) {
-        needs.write(Scope::Issues);
+        needs.write_to_issues_or_trigger();
     }
 
     fn check(&self, arguments: Arguments, check: &mut Check<'_>) -> Result<Write, Refusal> {
@@ -49,11 +49,12 @@ impl Output for AssignToUser {
     }
 
     fn preview(&self, write: &Write) -> Preview {
-        Preview::new(format!("assign {} to {}", listed(&write.people), write.item))
+        write.intent.preview(format!("assign {} to {}", listed(&write.people), write.item))
     }
 
     async fn apply(&self, write: &Write, writer: &Writer<'_>) -> Result<(), Failure> {
         writer.changed(&write.item);
+        write.intent.prepare(writer);
         let people: Vec<Json> = write.people.iter().map(|login| write.intent.wrap("login", login.as_str())).collect();
         // The new people come first, so that a refusal does not leave the item with nobody.
         writer.assign(&write.item, &people).await?;

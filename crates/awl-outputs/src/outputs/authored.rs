@@ -6,6 +6,9 @@ use awl_syntax::{Map, Node};
 use super::prelude::*;
 use crate::shared::inputs::{self, Input};
 
+/// An action gets each input in a variable, which holds 128 KiB.
+const MOST_ACTION_BYTES: usize = 120_000;
+
 /// `MAX` is the default of `max`.
 #[derive(Clone, Debug, Config)]
 pub(crate) struct Authored<const MAX: u32> {
@@ -28,10 +31,23 @@ pub(crate) struct Write {
     inputs: Map<Json>,
 }
 
+impl<const MAX: u32> Authored<MAX> {
+    const IS_ACTION: bool = MAX == 1;
+}
+
 impl<const MAX: u32> Output for Authored<MAX> {
-    const SPEC: Spec = Spec::new(MAX);
+    const SPEC: Spec = Spec::new(MAX).leaves(Trace::Delegated);
     type Arguments = Map<Json>;
     type Write = Write;
+
+    fn validate(&self, node: &Node, reader: &mut awl_syntax::Reader<'_>) {
+        if let Some(max) = node.get("max").filter(|max| Self::IS_ACTION && !matches!(max.text(), Some("0" | "1"))) {
+            reader.invalid(max.span, "is one step, which runs once").help("remove `max`, or make it a script or a job");
+        }
+        for key in ["github-token", "github-app"] {
+            crate::common::no_effect(node, reader, key, "your own code gets only the tokens that its `env` names");
+        }
+    }
 
     fn describe(&self, tool: &mut ToolSpec) {
         inputs::describe(&self.inputs, tool.say(&self.description));
@@ -43,7 +59,11 @@ impl<const MAX: u32> Output for Authored<MAX> {
         if !self.output.is_empty() {
             check.note(self.output.trim_end_matches('.'));
         }
-        Ok(Write { tool: check.tool().to_owned(), inputs: inputs::check(&self.inputs, arguments, check)? })
+        let inputs = inputs::check(&self.inputs, arguments, check)?;
+        if Self::IS_ACTION {
+            inputs::admit_size(&inputs, usize::MAX, MOST_ACTION_BYTES)?;
+        }
+        Ok(Write { tool: check.tool().to_owned(), inputs })
     }
 
     fn preview(&self, write: &Write) -> Preview {
@@ -52,7 +72,7 @@ impl<const MAX: u32> Output for Authored<MAX> {
 
     async fn apply(&self, write: &Write, writer: &Writer<'_>) -> Result<(), Failure> {
         writer.output(format!("called_{}", write.tool), true);
-        if MAX == 1 {
+        if Self::IS_ACTION {
             writer.output(format!("action_{}_payload", write.tool), json!(write.inputs));
         }
         writer.delegated();

@@ -19,7 +19,10 @@ pub(crate) struct Write {
 }
 
 impl Output for CallWorkflow {
-    const SPEC: Spec = Spec::new(1).shorthand("workflows").sets(&["call_workflow_name", "call_workflow_payload"]);
+    const SPEC: Spec = Spec::new(1)
+        .shorthand("workflows")
+        .sets(&["call_workflow_name", "call_workflow_payload"])
+        .leaves(Trace::Delegated);
     type Arguments = Map<Json>;
     type Write = Write;
 

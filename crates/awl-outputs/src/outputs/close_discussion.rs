@@ -66,7 +66,7 @@ impl Output for CloseDiscussion {
     async fn apply(&self, write: &Write, writer: &Writer<'_>) -> Result<(), Failure> {
         let (item, discussion) = (&write.item, writer.live().discussion(&write.item).await?);
         writer.made(item.number, &discussion.url);
-        writer.say(&Place::Discussion { item, id: discussion.id.clone(), reply_to: None }, write.body.as_ref()).await?;
+        writer.say(&Place::discussion(item, &discussion.id), write.body.as_ref()).await?;
         writer.close_discussion(item, &discussion.id, write.reason.word()).await
     }
 }

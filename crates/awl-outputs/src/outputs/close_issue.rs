@@ -77,8 +77,7 @@ impl Output for CloseIssue {
     }
 
     fn preview(&self, write: &Write) -> Preview {
-        let verb = if write.intent.is_suggestion() { "suggest closing" } else { "close" };
-        Preview::new(format!("{verb} {} as `{}`", write.item, write.reason.word())).with(write.body.as_ref())
+        write.intent.preview(format!("close {} as `{}`", write.item, write.reason.word())).with(write.body.as_ref())
     }
 
     async fn apply(&self, write: &Write, writer: &Writer<'_>) -> Result<(), Failure> {
@@ -89,6 +88,7 @@ impl Output for CloseIssue {
             Some(original) => Some(writer.live().issue(original).await?),
             None => None,
         };
+        write.intent.prepare(writer);
         // Only GraphQL takes the reason for a closing.
         if let Some(mut input) = write.intent.for_graphql("isSuggestion") {
             input["issueId"] = writer.live().issue(item).await?.node_id.into();

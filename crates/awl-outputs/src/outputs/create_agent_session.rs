@@ -22,8 +22,10 @@ pub(crate) struct Write {
 }
 
 impl Output for CreateAgentSession {
-    const SPEC: Spec =
-        Spec::new(1).in_repository().secrets(&["COPILOT_GITHUB_TOKEN", crate::shared::assignees::AGENT_SECRET]);
+    const SPEC: Spec = Spec::new(1)
+        .in_repository()
+        .secrets(&["COPILOT_GITHUB_TOKEN", crate::shared::assignees::AGENT_SECRET])
+        .leaves(Trace::Nothing);
     type Arguments = Arguments;
     type Write = Write;
 
@@ -31,9 +33,7 @@ impl Output for CreateAgentSession {
         tool.say("Give the Copilot coding agent a task.");
     }
 
-    fn permissions(&self, needs: &mut Needs<'_>) {
-        needs.at_most_once();
-    }
+    fn permissions(&self, _: &mut Needs<'_>) {}
 
     fn check(&self, arguments: Arguments, check: &mut Check<'_>) -> Result<Write, Refusal> {
         Ok(Write { repo: check.repo(), task: check.body("body", &arguments.body)?.text })
@@ -44,12 +44,12 @@ impl Output for CreateAgentSession {
     }
 
     async fn apply(&self, write: &Write, writer: &Writer<'_>) -> Result<(), Failure> {
-        let mut task = json!({ "prompt": write.task });
+        let mut task = json!({ "prompt": write.task, "create_pull_request": true });
         if !self.base.is_empty() {
             task["base_ref"] = json!(self.base);
         }
         let task = writer
-            .at_most_once(writer.github().post(route!("/agents/repos/{repo}/tasks", write.repo)).body(&task))
+            .at_most_once(|| writer.github().post(route!("/agents/repos/{repo}/tasks", write.repo)).body(&task))
             .await?;
         writer.made(None, task["html_url"].as_str().unwrap_or_default());
         Ok(())

@@ -7,7 +7,7 @@ use crate::common::Target;
 
 #[derive(Clone, Debug, Config)]
 pub(crate) struct CreateCheckRun {
-    /// The name of the check; by default that of the workflow.
+    /// The name of the check; by default that of the workflow, with `(Result)` after it.
     name: String,
     /// The pull request whose head gets it: `triggering`, a number or `"*"`. By default, the commit of the run.
     target: Option<Setting<Target>>,
@@ -26,6 +26,7 @@ pub(crate) struct Arguments {
     /// Details, in Markdown.
     text: Option<String>,
     annotations: Vec<Annotation>,
+    #[config(alias = "pr_number", alias = "pull_number", alias = "pr")]
     pull_request_number: Option<Reference>,
 }
 
@@ -73,6 +74,7 @@ impl Output for CreateCheckRun {
         let mut annotations = Vec::new();
         for note in &arguments.annotations {
             let (start, message) = (note.start_line.max(1), check.text("message", &note.message)?);
+            admit_bytes("message", &message)?;
             annotations.push(json!({
                 "path": crate::references::file_path("path", &note.path)?,
                 "start_line": start,
@@ -81,10 +83,13 @@ impl Output for CreateCheckRun {
                 "message": message,
             }));
         }
+        let summary = check.body("summary", arguments.summary.as_ref().unwrap_or(&self.output.summary))?;
+        let text = check.text("text", arguments.text.as_deref().unwrap_or_default())?;
+        admit_bytes("summary", &summary.to_string()).and(admit_bytes("text", &text))?;
         Ok(Write {
             title: check.title("title", "", arguments.title.as_ref().unwrap_or(&self.output.title))?,
-            summary: check.body("summary", arguments.summary.as_ref().unwrap_or(&self.output.summary))?,
-            details: json!({ "text": check.text("text", arguments.text.as_deref().unwrap_or_default())?, "annotations": annotations }),
+            summary,
+            details: json!({ "text": text, "annotations": annotations }),
             conclusion: arguments.conclusion,
             pull,
         })
@@ -104,10 +109,13 @@ impl Output for CreateCheckRun {
         };
         // A passing check may be all that a merge waits for.
         let conclusion = if writer.session.caution.is_some() { Conclusion::ActionRequired } else { write.conclusion };
+        // Under the workflow's own name, GitHub would fold it into the workflow's entry.
+        let is_named = !self.name.is_empty() && self.name != run.workflow.name;
+        let name = if is_named { self.name.clone() } else { format!("{} (Result)", run.workflow.name) };
         let mut output = write.details.clone();
         (output["title"], output["summary"]) = (json!(write.title), json!(writer.cautioned(&write.summary)));
         let body = json!({
-            "name": if self.name.is_empty() { &run.workflow.name } else { &self.name },
+            "name": name,
             "head_sha": sha,
             "external_id": writer.key.trailer(),
             "details_url": run.context.run_url(),
@@ -127,6 +135,15 @@ impl Output for CreateCheckRun {
         writer.made(None, &made.html_url.unwrap_or_default());
         Ok(())
     }
+}
+
+/// Unlike a body's, GitHub's limit for these is in bytes: 65,535, less room for a caution.
+fn admit_bytes(argument: &str, text: &str) -> Result<(), Refusal> {
+    const MOST: usize = 65_000;
+    if text.len() > MOST {
+        refuse!("`{argument}` has {} bytes, and may have {MOST}; shorten it", text.len());
+    }
+    Ok(())
 }
 
 #[derive(Clone, Debug, Config)]

@@ -43,7 +43,8 @@ pub(crate) struct Write {
 }
 
 impl Output for CreateCodeScanningAlert {
-    const SPEC: Spec = Spec::new(40).in_repository().reviewable().grouped("code-scanning", false);
+    const SPEC: Spec =
+        Spec::new(40).in_repository().reviewable().grouped("code-scanning", false).leaves(Trace::Nothing);
     type Arguments = Arguments;
     type Write = Write;
 
@@ -54,7 +55,6 @@ impl Output for CreateCodeScanningAlert {
     fn permissions(&self, needs: &mut Needs<'_>) {
         needs.write(Scope::SecurityEvents);
         needs.read(Scope::Contents);
-        needs.at_most_once();
     }
 
     fn check(&self, arguments: Arguments, check: &mut Check<'_>) -> Result<Write, Refusal> {
@@ -120,7 +120,7 @@ impl Output for CreateCodeScanningAlert {
         read.map_err(|error| Refusal(error.to_string()))?;
         let analysis = json!({ "commit_sha": sha, "ref": git_ref, "sarif": BASE64_STANDARD.encode(packed) });
         writer
-            .at_most_once(writer.github().post(route!("/repos/{repo}/code-scanning/sarifs", repo)).body(&analysis))
+            .at_most_once(|| writer.github().post(route!("/repos/{repo}/code-scanning/sarifs", repo)).body(&analysis))
             .await?;
         writer.made(None, &format!("{}/{repo}/security/code-scanning", run.context.server_url));
         Ok(())

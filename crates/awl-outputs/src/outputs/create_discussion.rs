@@ -41,7 +41,7 @@ pub(crate) struct Write {
 }
 
 impl Output for CreateDiscussion {
-    const SPEC: Spec = Spec::new(1).in_repository().with_body().named().reviewable();
+    const SPEC: Spec = Spec::new(1).in_repository().with_body().named().reviewable().leaves(Trace::Key);
     type Arguments = Arguments;
     type Write = Write;
 
@@ -93,9 +93,7 @@ impl Output for CreateDiscussion {
     async fn apply(&self, write: &Write, writer: &Writer<'_>) -> Result<(), Failure> {
         let repo = &write.repo;
         let discussion = match self.start(write, writer).await {
-            Err(failure)
-                if self.fallback_to_issue && (failure.is_denial() || matches!(failure, Failure::Refused(_))) =>
-            {
+            Err(failure) if self.fallback_to_issue && failure.is_final() => {
                 let body = write
                     .body
                     .clone()
@@ -116,7 +114,7 @@ impl Output for CreateDiscussion {
         if self.closes_older(writer) {
             for older in self.opening.older(writer.own_discussions(repo, true).await?, writer) {
                 let item = writer.run().item(repo, older.number);
-                let place = Place::Discussion { item: &item, id: older.id.clone(), reply_to: None };
+                let place = Place::discussion(&item, &older.id);
                 writer.remark(&place, "replaced", &format!("Replaced by #{}.", discussion.number)).await?;
                 writer.close_discussion(&item, &older.id, "OUTDATED").await?;
                 writer.note(format!("closed the older {item}"));

@@ -11,6 +11,9 @@ use crate::shared::opening::{Lifetime, Opening};
 
 /// How many sub-issues one parent gathers under `group`.
 const GROUP_SIZE: u64 = 64;
+/// GitHub's limits.
+const MOST_BLOCKERS: usize = 50;
+const MOST_FIELDS: usize = 25;
 /// For how long a closed issue still makes a new one with its title a duplicate.
 const RECENTLY: SignedDuration = SignedDuration::from_hours(30 * 24);
 
@@ -90,7 +93,8 @@ impl Output for CreateIssue {
         .with_body_and_data()
         .named()
         .reviewable()
-        .sets(&["created_issue_number", "created_issue_url"]);
+        .sets(&["created_issue_number", "created_issue_url"])
+        .leaves(Trace::Key);
     type Arguments = Arguments;
     type Write = Write;
 
@@ -124,6 +128,11 @@ impl Output for CreateIssue {
             refuse!("an earlier call has much the same title, and this workflow drops duplicates");
         }
         check.facts.push(Fact::IssueTitle(title.to_string()));
+        if arguments.blocked_by.0.len() > MOST_BLOCKERS || arguments.fields.len() > MOST_FIELDS {
+            refuse!("an issue may be given {MOST_BLOCKERS} blockers and {MOST_FIELDS} fields");
+        }
+        let parent = arguments.parent.map(|parent| check.resolve(&parent)).transpose()?;
+        parent.iter().try_for_each(|parent| parent.admit_child(&check.repo()))?;
         let fields = arguments
             .fields
             .iter()
@@ -134,7 +143,7 @@ impl Output for CreateIssue {
             title,
             body: check.body("body", &arguments.body)?,
             labels: self.opening.labels(&arguments.labels, check)?,
-            parent: arguments.parent.map(|parent| check.resolve(&parent)).transpose()?,
+            parent,
             blocked_by: arguments.blocked_by.0.iter().map(|other| check.resolve(other)).collect::<Result<_, _>>()?,
         })
     }
@@ -183,9 +192,7 @@ impl Output for CreateIssue {
             match self.agent_token.expose() {
                 Some(token) => {
                     let account = writer.session.account_of(token).await;
-                    Writer::new(writer.session, &account, writer.key.clone())
-                        .assign_copilot(&item, json!({}), json!({}))
-                        .await?;
+                    writer.acting_as(&account).assign_copilot(&item, json!({}), json!({})).await?;
                 }
                 None => writer.assign_copilot(&item, json!({}), json!({})).await?,
             }
@@ -245,7 +252,7 @@ impl CreateIssue {
             return Ok(None);
         }
         let day = |time: Timestamp| TimeZone::UTC.to_datetime(time).date();
-        let is_todays = |issue: &Issue| issue.pull_request.is_none() && day(issue.created_at) == day(Timestamp::now());
+        let is_todays = |issue: &Issue| day(issue.created_at) == day(Timestamp::now());
         Ok(writer
             .open_issues(repo)
             .await?
@@ -260,8 +267,8 @@ impl CreateIssue {
         let workflow = &writer.run().workflow;
         let body = format!("This gathers the issues that `{}` opens.", workflow.id);
         let parent = json!({ "title": format!("{}{}", self.opening.title_prefix, workflow.name), "body": body, "labels": **self.opening.labels });
-        let has_room = |parent: &Issue| parent.sub_issues_summary["total"].as_u64().unwrap_or(0) < GROUP_SIZE;
-        let parent = writer.gathering_issue(repo, &workflow.id, has_room, parent).await?;
+
+        let parent = writer.gathering_issue(repo, &workflow.id, GROUP_SIZE, parent).await?;
         writer.link_sub_issue(&writer.run().item(repo, parent.number), issue).await
     }
 }

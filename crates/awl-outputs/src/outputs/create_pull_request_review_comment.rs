@@ -60,8 +60,12 @@ impl Write {
 }
 
 impl Output for CreatePullRequestReviewComment {
-    const SPEC: Spec =
-        Spec::new(10).on(PULL, "pull_request_number").with_body_and_data().reviewable().grouped("review", false);
+    const SPEC: Spec = Spec::new(10)
+        .on(PULL, "pull_request_number")
+        .with_body_and_data()
+        .reviewable()
+        .grouped("review", false)
+        .leaves(Trace::Key);
     type Arguments = Arguments;
     type Write = Write;
 

@@ -6,6 +6,10 @@ use super::prelude::*;
 use crate::common::{Repositories, RepositoryPattern};
 use crate::shared::inputs::{self, Input};
 
+/// GitHub takes 10 fields and 64 KB, and `workflow` is one of them.
+const MOST_INPUTS: usize = 9;
+const MOST_BYTES: usize = 63_000;
+
 #[derive(Clone, Debug, Config)]
 #[config(snake_case)]
 pub(crate) struct DispatchRepository {
@@ -31,7 +35,7 @@ pub(crate) struct Write {
 }
 
 impl Output for DispatchRepository {
-    const SPEC: Spec = Spec::new(1);
+    const SPEC: Spec = Spec::new(1).leaves(Trace::Nothing);
     type Arguments = Map<Json>;
     type Write = Write;
 
@@ -42,6 +46,11 @@ impl Output for DispatchRepository {
             reader
                 .invalid(node.span, "needs an event and a place to send it")
                 .help("set `event_type`, and `repository` or `allowed_repositories`");
+        }
+        if self.event_type.chars().count() > 100 && !self.event_type.contains("${{") {
+            reader
+                .invalid(node.span, "has an `event_type` of over 100 characters, which GitHub refuses")
+                .help("shorten it");
         }
     }
 
@@ -57,7 +66,6 @@ impl Output for DispatchRepository {
     }
 
     fn permissions(&self, needs: &mut Needs<'_>) {
-        needs.at_most_once();
         // Only here can the job's own token send the event.
         if self.repository.as_ref().is_some_and(|repo| repo.0.contains("github.repository")) {
             needs.write(Scope::Contents);
@@ -80,7 +88,9 @@ impl Output for DispatchRepository {
         let repo = Repositories { target_repo, allowed_repos: self.allowed_repositories.clone() }
             .choose(asked, &check.run.context)?;
         check.envelope.repo = repo.clone();
-        Ok(Write { repo, inputs: inputs::check(&self.inputs, arguments, check)? })
+        let inputs = inputs::check(&self.inputs, arguments, check)?;
+        inputs::admit_size(&inputs, MOST_INPUTS, MOST_BYTES)?;
+        Ok(Write { repo, inputs })
     }
 
     fn preview(&self, write: &Write) -> Preview {
@@ -93,7 +103,7 @@ impl Output for DispatchRepository {
         payload["workflow"] = json!(self.workflow);
         let event = json!({ "event_type": self.event_type, "client_payload": payload });
         writer
-            .at_most_once(writer.github().post(route!("/repos/{repo}/dispatches", write.repo)).body(&event))
+            .at_most_once(|| writer.github().post(route!("/repos/{repo}/dispatches", write.repo)).body(&event))
             .await
             .map(drop)
     }

@@ -9,6 +9,10 @@ use crate::change::Remote;
 use crate::shared::inputs::{self, Input};
 use crate::shared::workflows::Callees;
 
+/// GitHub takes 25 inputs and 65,535 characters. Some of those are kept for word of what this run is about.
+const MOST_INPUTS: usize = 25;
+const MOST_BYTES: usize = 65_000;
+
 #[derive(Clone, Debug, Config)]
 pub(crate) struct DispatchWorkflow {
     #[config(flatten)]
@@ -30,7 +34,7 @@ pub(crate) struct Write {
 }
 
 impl Output for DispatchWorkflow {
-    const SPEC: Spec = Spec::new(1).in_repository().shorthand("workflows");
+    const SPEC: Spec = Spec::new(1).in_repository().shorthand("workflows").leaves(Trace::Nothing);
     type Arguments = Map<Json>;
     type Write = Write;
 
@@ -60,12 +64,9 @@ impl Output for DispatchWorkflow {
     fn check(&self, mut arguments: Map<Json>, check: &mut Check<'_>) -> Result<Write, Refusal> {
         let ((name, callee), repo, context) = (self.callees.of(check.tool())?, check.repo(), &check.run.context);
         let asked = (!self.allowed_refs.is_empty()).then(|| arguments.shift_remove("ref")).flatten();
-        let asked = asked.as_ref().map(|asked| asked.as_str().unwrap_or_default());
-        if asked.is_some_and(|asked| {
-            !self.allowed_refs.iter().any(|pattern| {
-                glob_matches(pattern.trim_start_matches("refs/heads/"), asked.trim_start_matches("refs/heads/"))
-            })
-        }) {
+        let asked = asked.map(|asked| full_ref(asked.as_str().unwrap_or_default()));
+        let asked = asked.as_deref();
+        if asked.is_some_and(|asked| !self.allowed_refs.iter().any(|pattern| glob_matches(&full_ref(pattern), asked))) {
             refuse!("`ref` must match one of {}", listed(self.allowed_refs.iter()));
         }
         // The branch of a pull request is not used: whoever opened it could have rewritten the workflow there.
@@ -80,9 +81,11 @@ impl Output for DispatchWorkflow {
         }
         let undeclared = || arguments.keys().map(|name| (name.clone(), Input::default())).collect();
         let declared = offered(&callee.map_or_else(undeclared, |callee| callee.inputs.clone()));
+        let inputs = inputs::check(&declared, arguments, check)?;
+        inputs::admit_size(&inputs, MOST_INPUTS, MOST_BYTES)?;
         Ok(Write {
             git_ref: git_ref.map(str::to_owned),
-            inputs: inputs::check(&declared, arguments, check)?,
+            inputs,
             relays: callee.is_some_and(|callee| callee.inputs.contains_key(Relay::INPUT)),
             file: callee.map(|callee| callee.file.clone()),
             name: name.to_owned(),
@@ -118,11 +121,21 @@ impl Output for DispatchWorkflow {
             });
             inputs.insert(Relay::INPUT.into(), relay.to_string());
         }
-        let dispatch = writer.github().post(route!("/repos/{repo}/actions/workflows/{file}/dispatches", repo, file));
-        writer.at_most_once(dispatch.body(&json!({ "ref": git_ref, "inputs": inputs }))).await?;
+        let dispatch = || writer.github().post(route!("/repos/{repo}/actions/workflows/{file}/dispatches", repo, file));
+        writer.at_most_once(|| dispatch().body(&json!({ "ref": git_ref, "inputs": inputs }))).await?;
         writer.made(None, &format!("{}/{repo}/actions/workflows/{file}", context.server_url));
         Ok(())
     }
+}
+
+/// A bare name is a branch, so that a pattern for branches never lets a tag through.
+fn full_ref(name: &str) -> String {
+    let start = match name.split('/').next() {
+        Some("refs") => "",
+        Some("tags") => "refs/",
+        _ => "refs/heads/",
+    };
+    format!("{start}{name}")
 }
 
 /// The inputs that are the agent's to give. What a run is about is not among them.

@@ -47,6 +47,7 @@ impl Output for LinkSubIssue {
         if parent.is(&child) {
             refuse!("an issue cannot be its own sub-issue");
         }
+        parent.admit_child(&child.repo)?;
         Ok(Write { parent, child })
     }
 

@@ -18,7 +18,7 @@ pub(crate) struct Write {
 }
 
 impl Output for MarkPullRequestAsReadyForReview {
-    const SPEC: Spec = Spec::new(1).on(PULL, "pull_request_number").with_body();
+    const SPEC: Spec = Spec::new(1).on(PULL, "pull_request_number").with_body().needs_push();
     type Arguments = Arguments;
     type Write = Write;
 

@@ -42,6 +42,7 @@ impl Output for MergePullRequest {
         needs.write(Scope::Contents);
         needs.write(Scope::PullRequests);
         needs.read(Scope::Checks);
+        needs.read(Scope::Statuses);
     }
 
     fn check(&self, arguments: Arguments, check: &mut Check<'_>) -> Result<Write, Refusal> {
@@ -99,6 +100,8 @@ impl MergePullRequest {
             live.github.get(route!("/repos/{repo}/branches/{branch*}", item.repo, pull.base.branch)).json().await?;
         let checks = live.github.get(route!("/repos/{repo}/commits/{sha}/check-runs", item.repo, pull.head.sha));
         let checks: Vec<Json> = checks.under("check_runs").all().await?;
+        let statuses: Json =
+            live.github.get(route!("/repos/{repo}/commits/{sha}/status", item.repo, pull.head.sha)).json().await?;
         let threads: Vec<Json> = live
             .github
             .query_all(graphql!("review_threads"), variables(item), "/repository/pullRequest/reviewThreads")
@@ -125,6 +128,7 @@ impl MergePullRequest {
             (base["protected"] == true, "its base is protected"),
             (live.run.seen_head(item).is_some_and(|seen| seen != pull.head.sha), "it has new commits"),
             (checks.iter().any(|check| !is_ours(check) && !has_passed(check)), "a check has not passed"),
+            (statuses["total_count"] != 0 && statuses["state"] != "success", "a commit status has not passed"),
             (is_awaited, "a review is awaited"),
             (latest.values().any(|state| state == "CHANGES_REQUESTED"), "a reviewer has asked for changes"),
             (threads.iter().any(|thread| thread["isResolved"] != true), "a thread is unresolved"),

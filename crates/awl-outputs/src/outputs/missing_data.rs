@@ -22,7 +22,7 @@ pub(crate) struct Arguments {
 }
 
 impl Output for MissingData {
-    const SPEC: Spec = Spec::new(20).reviewable();
+    const SPEC: Spec = Spec::new(20).reviewable().leaves(Trace::Key);
     type Arguments = Arguments;
     type Write = Report;
 

@@ -21,7 +21,7 @@ pub(crate) struct Arguments {
 }
 
 impl Output for MissingTool {
-    const SPEC: Spec = Spec::new(20).reviewable();
+    const SPEC: Spec = Spec::new(20).reviewable().leaves(Trace::Key);
     type Arguments = Arguments;
     type Write = Report;
 

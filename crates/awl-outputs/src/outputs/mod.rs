@@ -62,7 +62,7 @@ mod prelude {
     pub(super) use crate::common::{Choices, Names, admit, choose, same_name};
     pub(super) use crate::failure::{Failure, Refusal, listed, refuse};
     pub(super) use crate::live::{Issue, Live, graphql};
-    pub(super) use crate::output::{DISCUSSION, ISSUE, ISSUE_OR_PULL, Output, PULL, Preview, Spec};
+    pub(super) use crate::output::{DISCUSSION, ISSUE, ISSUE_OR_PULL, Output, PULL, Preview, Spec, Trace};
     pub(super) use crate::permissions::Needs;
     pub(super) use crate::references::{Item, Reference};
     pub(super) use crate::text::Text;

@@ -16,7 +16,7 @@ pub(crate) struct Arguments {
 }
 
 impl Output for Noop {
-    const SPEC: Spec = Spec::new(1);
+    const SPEC: Spec = Spec::new(1).leaves(Trace::Key);
     type Arguments = Arguments;
     type Write = Report;
 

@@ -49,8 +49,11 @@ pub(crate) struct Write {
 }
 
 impl Output for PushToPullRequestBranch {
-    const SPEC: Spec =
-        Spec::new(1).on(PULL, "pull_request_number").reviewable().sets(&["push_commit_sha", "push_commit_url"]);
+    const SPEC: Spec = Spec::new(1)
+        .on(PULL, "pull_request_number")
+        .reviewable()
+        .sets(&["push_commit_sha", "push_commit_url"])
+        .leaves(Trace::Key);
     type Arguments = Arguments;
     type Write = Write;
 
@@ -123,25 +126,15 @@ impl Output for PushToPullRequestBranch {
         if !self.labels.is_empty() {
             live.require(item, &live.outline(item, PULL).await?, &self.labels, "")?;
         }
-        let (pull, repo) = (live.pull(item).await?, self.rules.head_repo(&item.repo));
-        if !pull.head.repo["full_name"].as_str().is_some_and(|name| same_name(name, &repo.to_string())) {
-            refuse!("the branch of {item} is in a fork, which this workflow cannot push to");
-        }
+        let pull = live.pull(item).await?;
         if pull.head.repo["default_branch"] == pull.head.branch {
             refuse!("the branch of {item} is the repository's default branch, which is never pushed to");
         }
-        let branch = live.github.get(route!("/repos/{repo}/branches/{branch*}", repo, pull.head.branch));
-        match branch.optional::<Json>().await? {
-            None if *self.ignore_missing_branch_failure => {
-                Err(Failure::Skipped(format!("the branch of {item} is gone")))
-            }
-            None => refuse!("the branch of {item} is gone"),
-            Some(_) if pull.state != "open" => refuse!("{item} is not open"),
-            Some(branch) if *self.check_branch_protection && branch["protected"] == true => {
-                refuse!("the branch of {item} is protected")
-            }
-            Some(_) => Ok(()),
+        // Only the fork's own account may be able to see a branch there, and the write asks as that.
+        if self.holder(item, &pull)? == item.repo {
+            self.admit_branch(item, &pull, &item.repo, live.github).await?;
         }
+        Ok(())
     }
 
     fn preview(&self, write: &Write) -> Preview {
@@ -162,7 +155,8 @@ impl Output for PushToPullRequestBranch {
             writer.note("it touches protected files, so an issue was opened instead");
             return Ok(());
         }
-        let (pull, remote) = (writer.live().pull(item).await?, Remote::head(writer, &self.rules, &item.repo).await);
+        let pull = writer.live().pull(item).await?;
+        let remote = Remote::head(writer, &self.rules, self.holder(item, &pull)?).await?;
         let Some(sha) = self.push(write, &pull, &remote, writer).await? else { return Ok(()) };
         let url = format!("{}/{}/commit/{sha}", writer.run().context.server_url, remote.repo);
         writer.made(item.number, &url);
@@ -181,6 +175,34 @@ impl Output for PushToPullRequestBranch {
 }
 
 impl PushToPullRequestBranch {
+    /// The repository that holds the branch.
+    fn holder(&self, item: &Item, pull: &Pull) -> Result<Repository, Refusal> {
+        let mut allowed = [item.repo.clone()].into_iter().chain(self.rules.fork());
+        let refusal = || Refusal(format!("the branch of {item} is in a fork, which this workflow cannot push to"));
+        allowed.find(|repo| pull.head.is_in(repo)).ok_or_else(refusal)
+    }
+
+    async fn admit_branch(
+        &self,
+        item: &Item,
+        pull: &Pull,
+        repo: &Repository,
+        github: &awl_github::Client,
+    ) -> Result<(), Failure> {
+        let branch = github.get(route!("/repos/{repo}/branches/{branch*}", repo, pull.head.branch));
+        match branch.optional::<Json>().await? {
+            None if *self.ignore_missing_branch_failure => {
+                Err(Failure::Skipped(format!("the branch of {item} is gone")))
+            }
+            None => refuse!("the branch of {item} is gone"),
+            Some(_) if pull.state != "open" => refuse!("{item} is not open"),
+            Some(branch) if *self.check_branch_protection && branch["protected"] == true => {
+                refuse!("the branch of {item} is protected")
+            }
+            Some(_) => Ok(()),
+        }
+    }
+
     /// The new head of the branch, or `None` if a pull request stands in for the push.
     async fn push(
         &self,
@@ -192,6 +214,9 @@ impl PushToPullRequestBranch {
         let branch = &pull.head.branch;
         if let Some(pushed) = writer.recall(&writer.key, || remote.history(branch)).await? {
             return Ok(Some(pushed.sha));
+        }
+        if remote.repo != write.item.repo {
+            self.admit_branch(&write.item, pull, &remote.repo, remote.github()).await?;
         }
         let Some(tip) = remote.tip(branch).await? else { refuse!("the branch of {} is gone", write.item) };
         let change = write.allowed.change.suffixed(&self.commit_title_suffix);
@@ -211,7 +236,9 @@ impl PushToPullRequestBranch {
             Err(Failure::Refused(why))
                 if self.fallback_as_pull_request && remote.contains(tip.sha, change.base).await? =>
             {
-                self.propose(write, &change, (branch, &why), remote, writer).await.map(|()| None)
+                self.propose(write, &change, (branch, &why), remote, &writer.acting_as(remote.account()))
+                    .await
+                    .map(|()| None)
             }
             Err(failure) => Err(failure),
         }
@@ -228,7 +255,7 @@ impl PushToPullRequestBranch {
     ) -> Result<(), Failure> {
         let repo = &remote.repo;
         writer.note(format!("a pull request to the branch was opened instead, since {why}"));
-        if let Some(opened) = writer.recall(&writer.key, || writer.recent_issues(repo)).await? {
+        if let Some(opened) = writer.recall(&writer.key, || writer.recent_pulls(repo)).await? {
             writer.made(opened.number, &opened.html_url);
             return Ok(());
         }

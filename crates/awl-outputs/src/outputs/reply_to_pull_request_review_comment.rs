@@ -23,7 +23,8 @@ pub(crate) struct Write {
 }
 
 impl Output for ReplyToPullRequestReviewComment {
-    const SPEC: Spec = Spec::new(10).on(PULL, "pull_request_number").with_body_and_data().reviewable();
+    const SPEC: Spec =
+        Spec::new(10).on(PULL, "pull_request_number").with_body_and_data().reviewable().leaves(Trace::Key);
     type Arguments = Arguments;
     type Write = Write;
 

@@ -17,7 +17,7 @@ pub(crate) struct Arguments {
 }
 
 impl Output for ReportIncomplete {
-    const SPEC: Spec = Spec::new(5).reviewable();
+    const SPEC: Spec = Spec::new(5).reviewable().leaves(Trace::Key);
     type Arguments = Arguments;
     type Write = Report;
 

@@ -23,7 +23,7 @@ pub(crate) struct Write {
 }
 
 impl Output for ResolvePullRequestReviewThread {
-    const SPEC: Spec = Spec::new(10).on(PULL, "pull_request_number").implied();
+    const SPEC: Spec = Spec::new(10).on(PULL, "pull_request_number").implied().needs_push();
     type Arguments = Arguments;
     type Write = Write;
 
@@ -79,5 +79,6 @@ impl Output for ResolvePullRequestReviewThread {
                 json!({ "input": { "threadId": write.thread } }),
             )
             .await
+            .map_err(crate::shared::pulls::explain_push_access)
     }
 }

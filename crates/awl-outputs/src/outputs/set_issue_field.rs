@@ -61,12 +61,13 @@ impl Output for SetIssueField {
     }
 
     fn preview(&self, write: &Write) -> Preview {
-        Preview::new(format!("set `{}` of {} to \"{}\"", write.value.field, write.item, write.value.value))
+        write.intent.preview(format!("set `{}` of {} to \"{}\"", write.value.field, write.item, write.value.value))
     }
 
     async fn apply(&self, write: &Write, writer: &Writer<'_>) -> Result<(), Failure> {
         let item = &write.item;
         writer.changed(item);
+        write.intent.prepare(writer);
         for wanted in
             fields::resolve(&writer.live(), &item.repo, &self.allowed_fields, std::slice::from_ref(&write.value))
                 .await?

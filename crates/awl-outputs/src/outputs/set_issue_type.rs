@@ -47,7 +47,7 @@ impl Output for SetIssueType {
     }
 
     fn preview(&self, write: &Write) -> Preview {
-        Preview::new(match &write.name {
+        write.intent.preview(match &write.name {
             Some(name) => format!("give {} the type `{name}`", write.item),
             None => format!("clear the type of {}", write.item),
         })
@@ -55,10 +55,11 @@ impl Output for SetIssueType {
 
     async fn apply(&self, write: &Write, writer: &Writer<'_>) -> Result<(), Failure> {
         writer.changed(&write.item);
+        write.intent.prepare(writer);
         let holds = |issue: &Issue| {
             same_name(issue.r#type["name"].as_str().unwrap_or_default(), write.name.as_deref().unwrap_or_default())
         };
-        let value = write.name.as_ref().map(|name| write.intent.wrap("value", name.as_str()));
+        let value = write.intent.wrap("value", write.name.as_deref());
         writer.edit_issue(&write.item, holds, &json!({ "type": value })).await?;
         // GitHub drops a type that the token may not set, and says nothing.
         if !write.intent.is_suggestion() && !holds(&writer.live().issue(&write.item).await?) {

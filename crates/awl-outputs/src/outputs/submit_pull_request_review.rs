@@ -36,8 +36,12 @@ pub(crate) struct Write {
 }
 
 impl Output for SubmitPullRequestReview {
-    const SPEC: Spec =
-        Spec::new(1).on(PULL, "pull_request_number").with_body_and_data().reviewable().grouped("review", true);
+    const SPEC: Spec = Spec::new(1)
+        .on(PULL, "pull_request_number")
+        .with_body_and_data()
+        .reviewable()
+        .grouped("review", true)
+        .leaves(Trace::Key);
     type Arguments = Arguments;
     type Write = Write;
 
@@ -78,7 +82,7 @@ impl Output for SubmitPullRequestReview {
             if review.state == "CHANGES_REQUESTED"
                 && review.is_by(login)
                 && is_older
-                && markers::has(body, markers::WORKFLOW, &writer.run().workflow.id)
+                && markers::is_from(writer.run(), body)
             {
                 writer.dismiss(&write.item, review.id, "A newer review from the same workflow replaces this.").await?;
             }

@@ -33,7 +33,7 @@ impl Output for UnassignFromUser {
     }
 
     fn permissions(&self, needs: &mut Needs<'_>) {
-        needs.write(Scope::Issues);
+        needs.write_to_issues_or_trigger();
     }
 
     fn check(&self, arguments: Arguments, check: &mut Check<'_>) -> Result<Write, Refusal> {

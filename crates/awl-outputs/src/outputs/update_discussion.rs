@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 use crate::shared::editing::{Field, Operation, Revision, changed};
+use crate::shared::labels::admit_all;
 
 #[derive(Clone, Debug, Config)]
 pub(crate) struct UpdateDiscussion {
@@ -57,12 +58,7 @@ impl Output for UpdateDiscussion {
         let revision = check
             .optional_body("body", arguments.body.as_deref())?
             .map(|body| Revision { operation: Operation::Replace, body });
-        let labels = arguments
-            .labels
-            .map(|labels| {
-                labels.iter().map(|label| admit(&self.allowed_labels, "label", label)).collect::<Result<Vec<_>, _>>()
-            })
-            .transpose()?;
+        let labels = arguments.labels.map(|labels| admit_all(&self.allowed_labels, &labels)).transpose()?;
         let changed =
             changed(&[("title", title.is_some()), ("body", revision.is_some()), ("labels", labels.is_some())])?;
         Ok(Write { item: check.item()?, title, revision, labels, changed })

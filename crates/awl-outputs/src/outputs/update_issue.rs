@@ -1,7 +1,9 @@
 //! `update-issue`: changes an issue.
 
 use super::prelude::*;
+use crate::shared::assignees::MOST_ASSIGNEES;
 use crate::shared::editing::{Field, Operation, Revision, changed};
+use crate::shared::labels::admit_all;
 
 #[derive(Clone, Debug, Config)]
 pub(crate) struct UpdateIssue {
@@ -57,18 +59,17 @@ impl Output for UpdateIssue {
 
     fn check(&self, arguments: Arguments, check: &mut Check<'_>) -> Result<Write, Refusal> {
         let Arguments { title, body, operation, status, labels, assignees, milestone } = arguments;
-        let names = |noun: &str, names: Option<Vec<String>>| {
-            names
-                .map(|names| names.iter().map(|name| admit(&[], noun, name)).collect::<Result<Vec<_>, _>>())
-                .transpose()
+        let people = |logins: Vec<String>| match logins.len() {
+            ..=MOST_ASSIGNEES => Choices::default().admit_all("user", &logins),
+            _ => refuse!("an issue may have {MOST_ASSIGNEES} assignees"),
         };
         // A title that lost the prefix would take the issue out of this workflow's reach.
         let prefix = &check.common().items.required_title_prefix;
         let mut changes = json!({
             "title": title.map(|title| check.title("title", prefix, &title)).transpose()?,
             "state": status.map(|status| awl_syntax::Word::word(&status)),
-            "labels": names("label", labels)?,
-            "assignees": names("user", assignees)?,
+            "labels": labels.map(|labels| admit_all(&[], &labels)).transpose()?,
+            "assignees": assignees.map(people).transpose()?,
             "milestone": milestone,
         });
         changes.as_object_mut().into_iter().for_each(|changes| changes.retain(|_, value| !value.is_null()));

@@ -7,6 +7,9 @@ use crate::references::{Made, temporary_id};
 use crate::shared::fields::{FieldValue, Scalar};
 use crate::shared::projects::{Address, DataType, FieldDefinition, Layout, SECRETS, View, is_named};
 
+/// GitHub's limit.
+const MOST_FIELDS: usize = 50;
+
 #[derive(Clone, Debug, Config)]
 pub(crate) struct UpdateProject {
     /// The address of the project. Without one, the agent chooses among those that the token reaches.
@@ -91,6 +94,9 @@ impl Output for UpdateProject {
             && (!arguments.fields.is_empty() || layout.field_definitions.len() + layout.views.len() == 0)
         {
             refuse!("name the item, with `content_number` or `draft_title`");
+        }
+        if arguments.fields.len().max(layout.field_definitions.len()) > MOST_FIELDS {
+            refuse!("a project may have {MOST_FIELDS} fields");
         }
         let values = arguments.fields.iter().map(|(name, value)| FieldValue::check(&[], name, value, check));
         Ok(Write { values: values.collect::<Result<_, _>>()?, project, content, layout })

@@ -3,6 +3,9 @@
 use super::prelude::*;
 use crate::shared::editing::{Operation, Revision};
 
+/// GitHub's limit, in characters.
+const LONGEST_NOTES: usize = 125_000;
+
 #[derive(Clone, Debug, Config)]
 pub(crate) struct UpdateRelease {}
 
@@ -61,8 +64,7 @@ impl Output for UpdateRelease {
             None => {
                 let current = find(write, writer).await?;
                 // Without its tag, GitHub takes a draft's tag away.
-                let changes =
-                    json!({ "body": write.revision.of(current.marked_text(), writer)?, "tag_name": current.tag_name });
+                let changes = json!({ "body": write.revision.within(LONGEST_NOTES, current.marked_text(), writer)?, "tag_name": current.tag_name });
                 let patch = || {
                     send(
                         writer

@@ -41,7 +41,7 @@ pub(crate) struct Write {
 }
 
 impl Output for UploadArtifact {
-    const SPEC: Spec = Spec::new(20).named();
+    const SPEC: Spec = Spec::new(20).named().leaves(Trace::Delegated);
     type Arguments = Arguments;
     type Write = Write;
 

@@ -34,7 +34,7 @@ pub(crate) struct Write {
 }
 
 impl Output for UploadAsset {
-    const SPEC: Spec = Spec::new(10);
+    const SPEC: Spec = Spec::new(10).leaves(Trace::Key);
     type Arguments = Arguments;
     type Write = Write;
 

@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use awl_github::{Client, route};
+use awl_github::route;
+use awl_policy::{Level, Permissions, Scope};
 use awl_syntax::config::Json;
 use awl_syntax::{Config, Setting};
 use regex::Regex;
 
-use crate::Run;
 use crate::common::Names;
+use crate::failure::Failure;
+use crate::{Run, Session};
 
 /// The most names that a run asks GitHub about.
 const MOST_LOOKUPS: usize = 50;
@@ -36,7 +38,7 @@ pub(crate) struct MentionRules {
     pub(crate) allow_context: bool,
     /// These users and bots.
     allowed: Names,
-    /// The members of these teams, as `org/team` or `team`. The token must be able to read them.
+    /// The members of these teams, as `org/team` or `team`. Reading them takes the section's `github-app` or `github-token`.
     allowed_teams: Names,
     /// The most people that one text may notify.
     #[config(default = Setting::new(50))]
@@ -60,26 +62,22 @@ impl MentionRules {
     }
 
     /// All who are allowed among those that `texts` mention. One who cannot be looked up is not, with a warning.
-    pub(crate) async fn resolve(
-        &self,
-        run: &Run,
-        github: &Client,
-        texts: &[&str],
-        warn: impl Fn(String),
-    ) -> BTreeSet<String> {
+    pub(crate) async fn resolve(&self, session: &Session<'_>, texts: &[&str]) -> BTreeSet<String> {
+        let (run, github, warn) = (session.run, session.reader(), |words: String| session.recorder.warn(words));
         let mut allowed = self.known(run);
         let texts = texts.iter().filter(|text| text.contains('@'));
         let mentioned = texts.flat_map(|text| MENTION.captures_iter(text)).map(|found| found[1].to_lowercase());
         let unknown: BTreeSet<String> = mentioned.filter(|name| !allowed.contains(name)).collect();
         let repository = &run.context.repository;
         for team in self.allowed_teams.iter().filter(|_| !unknown.is_empty()) {
-            let (org, slug) = team.trim_start_matches('@').split_once('/').unwrap_or((&repository.owner, team));
-            match github.get(route!("/orgs/{org}/teams/{slug}/members", org, slug)).all::<Json>().await {
+            match members(session, team.trim_start_matches('@')).await {
                 Ok(members) => allowed.extend(members.iter().filter_map(person)),
                 Err(error) => warn(format!("the members of `{team}` are not notified: {error}")),
             }
         }
-        for name in unknown.iter().filter(|_| self.allowed_collaborators).take(MOST_LOOKUPS) {
+        let unknown: Vec<_> =
+            unknown.iter().filter(|name| self.allowed_collaborators && !allowed.contains(*name)).collect();
+        for name in unknown.into_iter().take(MOST_LOOKUPS) {
             let request = github.get(route!("/repos/{repo}/collaborators/{user}/permission", repository, name));
             match request.optional::<Json>().await {
                 Ok(Some(access)) => {
@@ -97,6 +95,14 @@ impl MentionRules {
         }
         allowed
     }
+}
+
+/// The job's own token cannot read a team, so this asks as the section's App if there is one.
+async fn members(session: &Session<'_>, team: &str) -> Result<Vec<Json>, Failure> {
+    let home = &session.run.context.repository;
+    let (org, slug) = team.split_once('/').unwrap_or((&home.owner, team));
+    let account = session.account(None, home, &Permissions::from_iter([(Scope::Members, Level::Read)])).await?;
+    Ok(account.github.get(route!("/orgs/{org}/teams/{slug}/members", org, slug)).all().await?)
 }
 
 fn person(user: &Json) -> Option<String> {

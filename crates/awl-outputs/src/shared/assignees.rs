@@ -11,7 +11,9 @@ use crate::write::Writer;
 
 /// The job's own token cannot start the coding agent.
 pub(crate) const AGENT_SECRET: &str = "GH_AW_AGENT_TOKEN";
-pub(crate) const COPILOT: &str = "copilot";
+/// GitHub's limit for one item.
+pub(crate) const MOST_ASSIGNEES: usize = 10;
+const COPILOT: &str = "copilot";
 const COPILOT_LOGIN: &str = "copilot-swe-agent[bot]";
 
 pub(crate) fn is_copilot(login: &str) -> bool {
@@ -31,8 +33,8 @@ impl People {
     pub(crate) fn check(&self, choices: &Choices) -> Result<Vec<String>, Refusal> {
         let logins: Vec<String> =
             self.assignees.iter().chain(&self.assignee).map(|login| login.trim_start_matches('@').to_owned()).collect();
-        if !(1..=10).contains(&logins.len()) {
-            refuse!("`assignees` must hold from 1 to 10 logins");
+        if !(1..=MOST_ASSIGNEES).contains(&logins.len()) {
+            refuse!("`assignees` must hold from 1 to {MOST_ASSIGNEES} logins");
         }
         choices.admit_all("user", &logins)
     }

@@ -1,15 +1,14 @@
 //! What opening a pull request and pushing to one have in common, beyond the change itself.
 
-use awl_github::route;
 use awl_policy::{Repository, Scope, wire};
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
 use crate::body::Body;
 use crate::change::{Allowed, CodeRules, IfNoChanges, some_of};
 use crate::failure::{Failure, Refusal, refuse};
 use crate::live::Issue;
 use crate::permissions::Needs;
-use crate::write::{Writer, send};
+use crate::write::Writer;
 
 /// The folder in the run record for changes that were not published.
 const KEPT: &str = "kept";
@@ -134,32 +133,5 @@ impl Allowed {
         let issue = writer.open_issue(repo, &writer.key, &issue).await?;
         writer.made(issue.number, &issue.html_url);
         Ok(issue)
-    }
-}
-
-impl Writer<'_> {
-    /// The open pull request from a branch, written `owner:name`.
-    pub(crate) async fn pull_from(&self, repo: &Repository, head: &str) -> Result<Option<Issue>, Failure> {
-        let list = self.github().get(route!("/repos/{repo}/pulls", repo)).query("head", head).query("state", "open");
-        Ok(list.json::<Vec<Issue>>().await?.into_iter().next())
-    }
-
-    /// Opens a pull request whose body carries this write's key. Some plans have no drafts in private repositories.
-    pub(crate) async fn open_pull(&self, repo: &Repository, pull: &Json) -> Result<Issue, Failure> {
-        let list = || async {
-            Ok(self.pull_from(repo, pull["head"].as_str().unwrap_or_default()).await?.into_iter().collect())
-        };
-        let post = |pull: &Json| send::<Issue>(self.github().post(route!("/repos/{repo}/pulls", repo)).body(pull));
-        let opened = match self.create_new(&self.key, list, || post(pull)).await {
-            Err(failure) if failure.to_string().contains("Draft pull requests are not supported") => {
-                let mut ready = pull.clone();
-                ready["draft"] = json!(false);
-                self.note("the repository has no draft pull requests, so it is not one");
-                self.create_new(&self.key, list, || post(&ready)).await
-            }
-            opened => opened,
-        }?;
-        self.made(opened.number, &opened.html_url);
-        Ok(opened)
     }
 }

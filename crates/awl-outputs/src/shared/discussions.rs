@@ -1,7 +1,7 @@
 //! Steps on discussions that several outputs take.
 
 use awl_policy::Repository;
-use futures_util::future::try_join_all;
+
 use serde_json::{Value as Json, json};
 
 use crate::common::same_name;
@@ -45,15 +45,15 @@ impl Writer<'_> {
 
     /// Adds labels, which unlike an issue's must exist already.
     pub(crate) async fn label_discussion(&self, item: &Item, id: &str, labels: &[String]) -> Result<(), Failure> {
-        let ids = try_join_all(labels.iter().map(|label| async move {
-            let mut variables = variables_of(&item.repo);
+        let (mut ids, mut variables) = (Vec::new(), variables_of(&item.repo));
+        for label in labels {
             variables["label"] = json!(label);
-            match self.live().query::<Json>(graphql!("label"), variables, "/repository/label/id").await? {
+            match self.live().query(graphql!("label"), variables.clone(), "/repository/label/id").await? {
                 Json::Null => refuse!("{} has no label `{label}`", item.repo),
-                id => Ok::<_, Failure>(id),
+                id => ids.push(id),
             }
-        }));
-        let input = json!({ "input": { "labelableId": id, "labelIds": ids.await? } });
+        }
+        let input = json!({ "input": { "labelableId": id, "labelIds": ids } });
         let holds = || async {
             let discussion = self.live().discussion(item).await?;
             Ok(labels.iter().all(|label| discussion.labels().any(|had| same_name(&had.name, label))))

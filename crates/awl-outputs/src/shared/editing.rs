@@ -33,6 +33,11 @@ pub(crate) struct Revision {
 impl Revision {
     /// What `current` becomes. Its markers stay at its end, and this write's key joins them.
     pub(crate) fn of(&self, current: &str, writer: &Writer<'_>) -> Result<String, Refusal> {
+        self.within(LONGEST_BODY, current, writer)
+    }
+
+    /// The same, where GitHub allows `most` characters.
+    pub(crate) fn within(&self, most: usize, current: &str, writer: &Writer<'_>) -> Result<String, Refusal> {
         let (new, id) = (writer.cautioned(&self.body), &writer.run().workflow.id);
         let [start, end] = ["start", "end"].map(|edge| format!("<!-- gh-aw-island-{edge}:{id} -->"));
         let (old, mut kept) = markers::split(current);
@@ -56,8 +61,8 @@ impl Revision {
         let lines: Vec<String> =
             kept.into_iter().map(str::to_owned).chain(workflow).chain([writer.key.marker()]).collect();
         let revised = format!("{}\n\n{}", text.trim_end(), lines.join("\n"));
-        if revised.chars().count() > LONGEST_BODY {
-            refuse!("with the addition, the body would be over GitHub's limit of {LONGEST_BODY} characters");
+        if revised.chars().count() > most {
+            refuse!("with the addition, the body would be over GitHub's limit of {most} characters");
         }
         Ok(revised)
     }

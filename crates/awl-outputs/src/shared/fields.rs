@@ -1,6 +1,5 @@
 //! An organization's custom fields on issues.
 
-use awl_github::route;
 use awl_policy::Repository;
 use awl_syntax::Config;
 use serde::Deserialize;
@@ -9,7 +8,7 @@ use serde_json::{Value as Json, json};
 use crate::check::Check;
 use crate::common::{admit, same_name};
 use crate::failure::{Failure, Refusal, listed, refuse};
-use crate::live::Live;
+use crate::live::{Live, graphql, variables_of};
 use crate::text::Form;
 
 /// Text, a number or a boolean.
@@ -46,9 +45,11 @@ pub(crate) struct FieldValue {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Field {
-    id: u64,
-    node_id: String,
+    id: String,
+    /// The number that the REST API knows it by.
+    full_database_id: Option<String>,
     name: String,
     data_type: String,
     options: Option<Vec<crate::live::Label>>,
@@ -78,15 +79,18 @@ pub(crate) async fn resolve(
     if values.is_empty() {
         return Ok(Vec::new());
     }
-    let fields: Vec<Field> = live.github.get(route!("/orgs/{org}/issue-fields", repo.owner)).json().await?;
+    // The REST API lists them only under the organization, which a job's token cannot read.
+    let fields: Option<Vec<Field>> =
+        live.query(graphql!("issue_fields"), variables_of(repo), "/repository/issueFields/nodes").await?;
+    let fields = fields.unwrap_or_default();
     let resolve = |FieldValue { field: name, value }: &FieldValue| {
-        let Some(field) = fields.iter().find(|field| same_name(&field.name, name) || field.node_id == *name) else {
+        let Some(field) = fields.iter().find(|field| same_name(&field.name, name) || field.id == *name) else {
             refuse!("there is no issue field `{name}`; there are {}", listed(fields.iter().map(|field| &field.name)));
         };
         admit(allowed, "field", &field.name)?;
         let options = || field.options.iter().flatten().map(|option| option.name.as_str());
         let option = |value: &str| options().find(|option| same_name(option, value.trim()));
-        let (typed, expected) = match field.data_type.as_str() {
+        let (typed, expected) = match field.data_type.to_lowercase().as_str() {
             "number" => (value.parse::<serde_json::Number>().ok().map(Json::from), "a number".to_owned()),
             "date" => (value.parse::<jiff::civil::Date>().ok().map(|date| json!(date)), "a date, as YYYY-MM-DD".into()),
             "single_select" => (option(value).map(Json::from), format!("one of {}", listed(options()))),
@@ -94,7 +98,8 @@ pub(crate) async fn resolve(
             _ => (Some(json!(value)), String::new()),
         };
         let Some(typed) = typed else { refuse!("the field `{}` takes {expected}", field.name) };
-        Ok(json!({ "field_id": field.id, "value": typed }))
+        let number = field.full_database_id.as_ref().and_then(|id| id.parse::<u64>().ok());
+        Ok(json!({ "field_id": number, "value": typed }))
     };
     values.iter().map(resolve).collect()
 }

@@ -82,6 +82,18 @@ pub(crate) fn check(inputs: &Map<Input>, mut given: Map<Json>, check: &mut Check
     Ok(values)
 }
 
+/// Refuses more values, or more bytes of them, than can be passed on.
+pub(crate) fn admit_size(values: &Map<Json>, most: usize, most_bytes: usize) -> Result<(), Refusal> {
+    let size = json!(values).to_string().len();
+    if values.len() > most {
+        refuse!("the call has {} inputs, and GitHub takes {most}; leave some out", values.len());
+    }
+    if size > most_bytes {
+        refuse!("the inputs have {size} bytes together, and may have {most_bytes}; shorten them");
+    }
+    Ok(())
+}
+
 /// The values as the text of a preview.
 pub(crate) fn shown(values: &Map<Json>) -> Option<String> {
     (!values.is_empty()).then(|| awl_text::fenced(&format!("{:#}", json!(values))))

@@ -5,8 +5,10 @@ use serde_json::{Value as Json, json};
 
 use crate::check::Check;
 use crate::failure::{Refusal, refuse};
+use crate::output::Preview;
 use crate::text::Form;
 use crate::tool::ToolSpec;
+use crate::write::Writer;
 
 const LONGEST_RATIONALE: usize = 280;
 
@@ -83,6 +85,17 @@ impl Intent {
             _ => (key.clone(), value.clone()),
         };
         (!self.0.is_empty()).then(|| self.0.iter().map(field).collect())
+    }
+
+    /// A suggestion changes nothing that can be read back, so it is made at most once.
+    pub(crate) fn prepare(&self, writer: &Writer<'_>) {
+        if self.is_suggestion() {
+            writer.go_blind();
+        }
+    }
+
+    pub(crate) fn preview(&self, summary: String) -> Preview {
+        Preview::new(if self.is_suggestion() { format!("suggest that a maintainer {summary}") } else { summary })
     }
 
     pub(crate) fn is_suggestion(&self) -> bool {

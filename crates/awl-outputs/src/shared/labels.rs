@@ -4,11 +4,12 @@ use awl_github::route;
 use awl_policy::{Repository, SubjectKind};
 use awl_syntax::Config;
 
-use crate::common::same_name;
+use crate::common::{admit, distinct, same_name};
 use crate::failure::{Failure, Refusal, listed, refuse};
 use crate::live::{Label, Live};
 
 const LONGEST_LABEL: usize = 50;
+const MOST_LABELS: usize = 100;
 /// How many of a repository's labels a refusal lists.
 const MOST_SHOWN: usize = 60;
 
@@ -37,6 +38,14 @@ pub(crate) fn admit_length(label: String) -> Result<String, Refusal> {
         refuse!("a label may have {LONGEST_LABEL} characters");
     }
     Ok(label)
+}
+
+/// All the labels that an item is to have.
+pub(crate) fn admit_all(allowed: &[String], labels: &[String]) -> Result<Vec<String>, Refusal> {
+    if labels.len() > MOST_LABELS {
+        refuse!("an item may have {MOST_LABELS} labels");
+    }
+    labels.iter().map(|label| admit_length(admit(allowed, "label", label)?)).collect::<Result<_, _>>().map(distinct)
 }
 
 /// GitHub makes any label that it is given, so a slip of the agent's would stay in the repository for good.

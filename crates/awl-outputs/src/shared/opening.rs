@@ -8,9 +8,9 @@ use awl_syntax::{Config, Node, Reader, Setting};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::check::Check;
-use crate::common::{Names, admit, distinct};
+use crate::common::{Names, distinct, same_name};
 use crate::failure::{Failure, Refusal, refuse};
-use crate::shared::labels::admit_length;
+use crate::shared::labels;
 use crate::tool::ToolSpec;
 use crate::write::markers::{self, marker};
 use crate::write::{Marked, Place, Writer};
@@ -50,16 +50,9 @@ impl Opening {
         if self.require_temporary_id && check.envelope.temporary_id.is_none() {
             refuse!("`temporary_id` is missing, and this workflow requires it");
         }
-        let mut labels = self.labels.to_vec();
-        for label in
-            asked.iter().filter(|label| !self.labels.iter().any(|given| crate::common::same_name(given, label)))
-        {
-            labels.push(admit_length(admit(&self.allowed_labels, "label", label)?)?);
-        }
-        if labels.len() > 100 {
-            refuse!("an item may have 100 labels");
-        }
-        Ok(distinct(labels))
+        let own: Vec<_> =
+            asked.iter().filter(|label| !self.labels.iter().any(|given| same_name(given, label))).cloned().collect();
+        Ok(distinct([self.labels.to_vec(), labels::admit_all(&self.allowed_labels, &own)?].concat()))
     }
 
     /// The markers for its lifetime and its key.
@@ -79,7 +72,7 @@ impl Opening {
     pub(crate) fn is_sibling(&self, item: &impl Marked, writer: &Writer<'_>) -> bool {
         let body = item.marked_text();
         let same_source = match self.close_older_key.as_str() {
-            "" => markers::has(body, markers::WORKFLOW, &writer.run().workflow.id),
+            "" => markers::is_from(writer.run(), body),
             key => markers::has(body, markers::CLOSE_KEY, key),
         };
         same_source && item.keys().first().is_none_or(|key| key.output == writer.key.output)
@@ -93,8 +86,8 @@ impl Opening {
         pulls: bool,
         writer: &Writer<'_>,
     ) -> Result<(), Failure> {
-        let mut open = writer.open_issues(repo).await?;
-        open.retain(|issue| issue.pull_request.is_some() == pulls && issue.number < newer);
+        let mut open = if pulls { writer.open_pulls(repo).await? } else { writer.open_issues(repo).await? };
+        open.retain(|issue| issue.number < newer);
         for older in self.older(open, writer) {
             let item = writer.run().item(repo, older.number);
             writer.remark(&Place::Issue(&item), "replaced", &format!("Replaced by #{newer}.")).await?;

@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 
 use crate::Run;
 use crate::common::same_name;
-use crate::failure::{Failure, refuse};
+use crate::failure::{Failure, Refusal, refuse};
 use crate::live::{Live, User, graphql};
 use crate::references::Item;
 use crate::write::Writer;
@@ -17,6 +17,7 @@ const COPILOT_REVIEWER: &str = "copilot-pull-request-reviewer[bot]";
 #[serde(default)]
 pub(crate) struct Pull {
     pub(crate) node_id: String,
+    pub(crate) user: Option<User>,
     pub(crate) state: String,
     pub(crate) draft: bool,
     pub(crate) merged: bool,
@@ -38,6 +39,12 @@ pub(crate) struct Side {
     pub(crate) repo: Json,
 }
 
+impl Side {
+    pub(crate) fn is_in(&self, repo: &awl_policy::Repository) -> bool {
+        self.repo["full_name"].as_str().is_some_and(|name| same_name(name, &repo.to_string()))
+    }
+}
+
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Review {
@@ -57,6 +64,17 @@ pub(crate) fn pull_route(item: &Item) -> awl_github::Route {
     route!("/repos/{repo}/pulls/{number}", item.repo, item.number)
 }
 
+/// GitHub's answer does not name the permission that drafts and threads need.
+pub(crate) fn explain_push_access(failure: Failure) -> Failure {
+    let remedy = "set `jobs.safe_outputs.permissions.contents: write`, or give the output a token that has it";
+    match failure {
+        Failure::GitHub(error) if error.is_forbidden() => {
+            Refusal(format!("GitHub allows this only with `contents: write`; {remedy}")).into()
+        }
+        other => other,
+    }
+}
+
 pub(crate) fn reviews_route(item: &Item) -> awl_github::Route {
     route!("/repos/{repo}/pulls/{number}/reviews", item.repo, item.number)
 }
@@ -64,7 +82,9 @@ pub(crate) fn reviews_route(item: &Item) -> awl_github::Route {
 impl Run {
     /// The head commit that the agent was shown, if the event was about this pull request.
     pub(crate) fn seen_head(&self, item: &Item) -> Option<&str> {
-        self.context.event["pull_request"]["head"]["sha"].as_str().filter(|_| item.kind.is_some() && item.exists())
+        self.context.event["pull_request"]["head"]["sha"]
+            .as_str()
+            .filter(|_| self.item(&item.repo, item.number).kind.is_some())
     }
 }
 
@@ -100,7 +120,12 @@ impl Writer<'_> {
     ) -> Result<(), Failure> {
         let is_copilot = |login: &str| login.to_lowercase().starts_with("copilot");
         let login = |name: &String| if same_name(name, "copilot") { COPILOT_REVIEWER.to_owned() } else { name.clone() };
-        let people: Vec<String> = people.iter().map(login).collect();
+        // GitHub would refuse them all for the sake of the author.
+        let author = self.live().pull(item).await?.user.unwrap_or_default().login;
+        let (own, people): (Vec<_>, Vec<_>) = people.iter().map(login).partition(|name| same_name(name, &author));
+        if !own.is_empty() {
+            self.note(format!("`{author}` was not asked to review their own pull request"));
+        }
         let teams: Vec<&str> = teams.iter().filter_map(|team| team.rsplit('/').next()).collect();
         let holds = || async {
             let pull = self.live().pull(item).await?;
@@ -128,7 +153,8 @@ impl Writer<'_> {
     pub(crate) async fn set_draft(&self, item: &Item, draft: bool) -> Result<(), Failure> {
         let mutation = if draft { graphql!("convert_to_draft") } else { graphql!("mark_ready_for_review") };
         let input = json!({ "input": { "pullRequestId": self.live().pull(item).await?.node_id } });
-        self.converge_by(|| async { Ok(self.live().pull(item).await?.draft == draft) }, mutation, input).await
+        let holds = || async { Ok(self.live().pull(item).await?.draft == draft) };
+        self.converge_by(holds, mutation, input).await.map_err(explain_push_access)
     }
 
     pub(crate) async fn dismiss(&self, item: &Item, review: u64, message: &str) -> Result<(), Failure> {

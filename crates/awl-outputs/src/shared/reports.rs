@@ -103,7 +103,7 @@ impl Writer<'_> {
             workflow.id
         );
         let issue = json!({ "title": topic.title, "body": format!("{about}\n\n{}", topic.footer).trim_end(), "labels": topic.labels });
-        let issue = self.gathering_issue(repo, &format!("{} {}", workflow.id, topic.name), |_| true, issue).await?;
+        let issue = self.gathering_issue(repo, &format!("{} {}", workflow.id, topic.name), u64::MAX, issue).await?;
         let item = self.run().item(repo, issue.number);
         let comment = self.comment(&Place::Issue(&item), &self.key, &self.mark(text, &self.key, &[])).await?;
         self.made(issue.number, comment.link());

@@ -22,6 +22,13 @@ pub(crate) enum Place<'a> {
     },
 }
 
+impl<'a> Place<'a> {
+    /// At the top level of the discussion with this node id.
+    pub(crate) fn discussion(item: &'a Item, id: &str) -> Self {
+        Self::Discussion { item, id: id.to_owned(), reply_to: None }
+    }
+}
+
 /// A comment, as the REST API or GraphQL gives it.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
@@ -66,9 +73,7 @@ impl Writer<'_> {
             kind => kind.unwrap_or(SubjectKind::Issue),
         };
         Ok(match kind {
-            SubjectKind::Discussion => {
-                Place::Discussion { item, id: self.live().discussion(item).await?.id, reply_to: None }
-            }
+            SubjectKind::Discussion => Place::discussion(item, &self.live().discussion(item).await?.id),
             _ => Place::Issue(item),
         })
     }
@@ -76,16 +81,6 @@ impl Writer<'_> {
     /// Posts `text`, which carries `key`, unless it is there.
     pub(crate) async fn comment(&self, place: &Place<'_>, key: &WriteKey, text: &str) -> Result<Comment, Failure> {
         let list = || self.own_comments(place);
-        // An earlier attempt's agent may have chosen other items, and those comments count towards `max` too.
-        if let (Place::Issue(item), true) =
-            (place, self.session.is_rerun() && *key == self.key && self.chooses_target())
-        {
-            let since = self.session.since().await;
-            let anywhere = || {
-                self.own(self.github().get(route!("/repos/{repo}/issues/comments", item.repo)).query("since", since))
-            };
-            self.recall(key, anywhere).await?;
-        }
         match place {
             Place::Issue(item) => {
                 let post =
@@ -105,10 +100,6 @@ impl Writer<'_> {
     pub(crate) async fn remark(&self, place: &Place<'_>, part: &str, words: &str) -> Result<(), Failure> {
         let key = self.key.part(part);
         self.comment(place, &key, &format!("{words}\n\n{}", key.marker())).await.map(drop)
-    }
-
-    fn chooses_target(&self) -> bool {
-        self.members.iter().any(|member| member.handler.target() == Some(crate::common::Target::Any))
     }
 
     /// The comments there that this account wrote, oldest first.

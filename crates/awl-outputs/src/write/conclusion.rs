@@ -2,7 +2,7 @@
 
 use awl_policy::{Level, Permissions, Repository, Scope};
 use awl_record::events::outputs::Status;
-use awl_syntax::{Config, Word};
+use awl_syntax::{Config, Node, Reader, Word};
 use serde_json::json;
 
 use super::markers::WriteKey;
@@ -11,6 +11,9 @@ use crate::Outputs;
 use crate::failure::{Failure, Refusal, listed};
 use crate::settings::FailureIssues;
 use crate::shared::reports::Topic;
+
+/// GitHub's limit for one parent.
+const MOST_SUB_ISSUES: u64 = 100;
 
 /// Why a run is red. `report-failure-as-issue` may list these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Config)]
@@ -26,6 +29,38 @@ pub enum Cause {
     /// A write was not made.
     SafeOutputFailure,
     ThreatDetection,
+}
+
+/// Causes that gh-aw tells apart, each with the one that it is a case of here.
+const NARROWER: &[(&str, Cause)] = &[
+    ("ai_credits_rate_limit_error", Cause::AgentFailure),
+    ("assignment_errors", Cause::SafeOutputFailure),
+    ("code_push_failures", Cause::SafeOutputFailure),
+    ("inference_access_error", Cause::AgentFailure),
+    ("max_ai_credits_exceeded", Cause::TimedOut),
+    ("mcp_policy_error", Cause::AgentFailure),
+];
+
+impl Cause {
+    /// Whether a list in `report-failure-as-issue` takes it in.
+    fn is_among(self, names: &[String]) -> bool {
+        let is_listed = |name: &String| *name == self.word() || NARROWER.contains(&(name, self));
+        let is_left_out = |name: &String| name.strip_prefix('!') == Some(self.word());
+        !names.iter().any(is_left_out)
+            && (names.iter().any(is_listed) || names.iter().all(|name| name.starts_with('!')))
+    }
+
+    /// Says which names in that list match no cause. `section` is `safe-outputs`.
+    pub(crate) fn report_unknown(section: &Node, reader: &mut Reader<'_>) {
+        for item in section.get("report-failure-as-issue").and_then(Node::as_list).into_iter().flatten() {
+            let name = item.text().unwrap_or_default();
+            let is_own = Self::try_from_node(&name.trim_start_matches('!').into()).is_ok();
+            if !is_own && NARROWER.iter().all(|(known, _)| *known != name) {
+                let message = format!("`{name}` has no effect: awl does not tell that cause of a failure apart");
+                reader.diagnostics.note("no-effect", item.span, message).help(format!("use {}", Self::expected()));
+            }
+        }
+    }
 }
 
 impl Applied {
@@ -69,10 +104,7 @@ impl Session<'_> {
         let settings = &self.run.outputs.settings;
         let wanted = match &*settings.report_failure_as_issue {
             FailureIssues::All(wanted) => *wanted,
-            FailureIssues::Causes(causes) => {
-                let names = |prefix: &str| causes.iter().any(|name| name.strip_prefix(prefix) == Some(cause.word()));
-                !names("!") && (names("") || causes.iter().all(|name| name.starts_with('!')))
-            }
+            FailureIssues::Causes(names) => cause.is_among(names),
         };
         if !wanted {
             return Ok(());
@@ -130,9 +162,8 @@ impl Session<'_> {
             if grouped && issue.parent_issue_url.is_none() {
                 let parent =
                     json!({ "title": "[aw] Failed runs", "body": "This gathers the issues about failed runs." });
-                let has_room =
-                    |parent: &crate::live::Issue| parent.sub_issues_summary["total"].as_u64().unwrap_or(0) < 100;
-                let parent = writer.gathering_issue(repo, "failed runs", has_room, parent).await?;
+
+                let parent = writer.gathering_issue(repo, "failed runs", MOST_SUB_ISSUES, parent).await?;
                 writer.link_sub_issue(&self.run.item(repo, parent.number), &issue).await?;
             }
             Ok(())

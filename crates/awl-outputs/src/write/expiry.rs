@@ -16,6 +16,7 @@ use crate::{Policy, Run};
 
 /// GitHub allows 500 comments an hour. The rest wait for the next run.
 const MOST_CLOSED: usize = 100;
+const FAREWELL: &str = "This has expired, so it is being closed.";
 
 /// An item that had expired, or a list that could not be read.
 #[derive(Clone, Debug, serde::Serialize)]
@@ -38,57 +39,60 @@ impl Session<'_> {
     async fn expire(&self, now: Timestamp) -> Vec<Expired> {
         let (repo, mut results) = (&self.run.context.repository, Vec::new());
         let writer = Writer::new(self, &self.job, WriteKey::new(self.run, "expiry", "-"));
-        let has_expired = |item: &dyn Marked| {
-            markers::value(item.marked_text(), markers::EXPIRES)
-                .and_then(|end| end.parse().ok())
-                .is_some_and(|end: Timestamp| end <= now)
+        let open = |route| writer.github().get(route).query("state", "open").all::<Issue>();
+        // The list of issues has the pull requests too, but it needs its own permission.
+        let items = match open(route!("/repos/{repo}/issues", repo)).await {
+            Err(error) if error.is_forbidden() => open(route!("/repos/{repo}/pulls", repo))
+                .await
+                .map(|pulls| pulls.into_iter().map(Issue::into_pull).collect()),
+            listed => listed,
         };
-        let mut record = |url: String, result: Result<(), Failure>| {
-            results.push(Expired { url, error: result.err().map(|failure| failure.to_string()) })
-        };
-        let words = "This has expired, so it is being closed.";
-
-        let issues =
-            writer.github().get(route!("/repos/{repo}/issues", repo)).query("state", "open").all::<Issue>().await;
-        let issues = issues.unwrap_or_else(|error| {
-            record(format!("{}/{repo}/issues", self.run.context.server_url), Err(error.into()));
-            Vec::new()
-        });
-        let issues: Vec<_> = issues.into_iter().filter(|issue| has_expired(issue)).take(MOST_CLOSED).collect();
-        for issue in issues {
+        for issue in self.due(items.map_err(Failure::from), "issues", now, &mut results) {
             let item = self.run.item(repo, issue.number);
             // Closing comes first, so that an item which cannot be closed does not get a comment on every run.
             let closed = async {
                 writer.close_unplanned(&item, issue.pull_request.is_some()).await?;
-                writer.remark(&Place::Issue(&item), "closed", words).await
+                writer.remark(&Place::Issue(&item), "closed", FAREWELL).await
             };
-            record(issue.html_url.clone(), closed.await);
+            results.push(Expired::new(&issue.html_url, closed.await));
         }
-
-        let discussions = match writer.live().discussions(repo, true).await {
-            // The workflow asks for that permission only if it may need it.
-            Err(failure) if failure.is_denial() => Vec::new(),
-            listed => listed.unwrap_or_else(|failure| {
-                record(format!("{}/{repo}/discussions", self.run.context.server_url), Err(failure));
-                Vec::new()
-            }),
-        };
-        let discussions: Vec<_> =
-            discussions.into_iter().filter(|found| has_expired(found)).take(MOST_CLOSED).collect();
-        for discussion in discussions {
+        for discussion in self.due(writer.live().discussions(repo, true).await, "discussions", now, &mut results) {
             let item = self.run.item(repo, discussion.number);
             let closed = async {
                 writer.close_discussion(&item, &discussion.id, "OUTDATED").await?;
-                writer
-                    .remark(
-                        &Place::Discussion { item: &item, id: discussion.id.clone(), reply_to: None },
-                        "closed",
-                        words,
-                    )
-                    .await
+                writer.remark(&Place::discussion(&item, &discussion.id), "closed", FAREWELL).await
             };
-            record(discussion.url.clone(), closed.await);
+            results.push(Expired::new(&discussion.url, closed.await));
         }
         results
+    }
+
+    /// The expired items of a list. The workflow asks to read a list only if it may hold some.
+    fn due<T: Marked>(
+        &self,
+        listed: Result<Vec<T>, Failure>,
+        page: &str,
+        now: Timestamp,
+        results: &mut Vec<Expired>,
+    ) -> Vec<T> {
+        let end = |item: &T| markers::value(item.marked_text(), markers::EXPIRES)?.parse::<Timestamp>().ok();
+        match listed {
+            Ok(items) => {
+                items.into_iter().filter(|item| end(item).is_some_and(|end| end <= now)).take(MOST_CLOSED).collect()
+            }
+            Err(Failure::GitHub(error)) if error.is_forbidden() => Vec::new(),
+            Err(failure) => {
+                let context = &self.run.context;
+                results
+                    .push(Expired::new(&format!("{}/{}/{page}", context.server_url, context.repository), Err(failure)));
+                Vec::new()
+            }
+        }
+    }
+}
+
+impl Expired {
+    fn new(url: &str, result: Result<(), Failure>) -> Self {
+        Self { url: url.to_owned(), error: result.err().map(|failure| failure.to_string()) }
     }
 }

@@ -1,5 +1,7 @@
 //! Steps on issues that many outputs take.
 
+use std::sync::PoisonError;
+
 use awl_github::route;
 use awl_policy::Repository;
 use serde_json::{Value as Json, json};
@@ -17,19 +19,21 @@ impl Marked for Issue {
 }
 
 impl Writer<'_> {
-    fn issues_by(&self, repo: &Repository, login: &str, state: &str) -> awl_github::Request {
-        self.github().get(route!("/repos/{repo}/issues", repo)).query("creator", login).query("state", state)
+    async fn own_issues(&self, repo: &Repository, filters: &[(&str, &str)]) -> Result<Vec<Issue>, Failure> {
+        let list =
+            self.github().get(route!("/repos/{repo}/issues", repo)).query("creator", self.account.login().await?);
+        let all: Vec<Issue> = filters.iter().fold(list, |list, (name, value)| list.query(name, value)).all().await?;
+        Ok(all.into_iter().filter(|issue| issue.pull_request.is_none()).collect())
     }
 
-    /// The issues and pull requests that this account may have made in this run.
+    /// The issues that this account may have made in this run.
     pub(crate) async fn recent_issues(&self, repo: &Repository) -> Result<Vec<Issue>, Failure> {
-        let (login, since) = (self.account.login().await?, self.session.since().await);
-        Ok(self.issues_by(repo, login, "all").query("since", since).all().await?)
+        self.own_issues(repo, &[("state", "all"), ("since", &self.session.since().await.to_string())]).await
     }
 
-    /// This account's open issues and pull requests, newest first.
+    /// This account's open issues, newest first.
     pub(crate) async fn open_issues(&self, repo: &Repository) -> Result<Vec<Issue>, Failure> {
-        Ok(self.issues_by(repo, self.account.login().await?, "open").all().await?)
+        self.own_issues(repo, &[("state", "open")]).await
     }
 
     /// Opens an issue whose body carries `key`, unless it is there.
@@ -38,24 +42,36 @@ impl Writer<'_> {
         self.create(key, || self.recent_issues(repo), post).await
     }
 
-    /// The open issue that gathers things under `name`, which is opened if there is none that `has_room`.
+    /// The open issue that gathers things under `name`, which is opened if each has `most` sub-issues.
     pub(crate) async fn gathering_issue(
         &self,
         repo: &Repository,
         name: &str,
-        has_room: fn(&Issue) -> bool,
+        most: u64,
         mut issue: Json,
     ) -> Result<Issue, Failure> {
         let body = issue["body"].as_str().unwrap_or_default();
         issue["body"] =
             format!("{body}\n\n{}\n{}", marker(markers::GROUP, name), self.key.part("gathering").marker()).into();
+        let has_room = |issue: &Issue| issue.sub_issues_summary["total"].as_u64().unwrap_or(0) < most;
+        let (place, opened) = ((repo.to_string(), name.to_owned()), || {
+            self.session.gatherings.lock().unwrap_or_else(PoisonError::into_inner)
+        });
+        // The list may not show one yet that this job has just opened.
+        let known = opened().get(&place).copied();
+        if let Some(number) = known
+            && let Some(issue) = Some(self.live().issue(&self.run().item(repo, number)).await?).filter(has_room)
+        {
+            return Ok(issue);
+        }
         let find = || async {
-            let open = self.open_issues(repo).await?;
-            Ok(open
-                .into_iter()
-                .find(|issue| markers::has(issue.marked_text(), markers::GROUP, name) && has_room(issue)))
+            let mut open = self.open_issues(repo).await?.into_iter();
+            Ok(open.find(|issue| markers::has(issue.marked_text(), markers::GROUP, name) && has_room(issue)))
         };
-        self.ensure(find, || send(self.github().post(route!("/repos/{repo}/issues", repo)).body(&issue))).await
+        let issue =
+            self.ensure(find, || send(self.github().post(route!("/repos/{repo}/issues", repo)).body(&issue))).await?;
+        opened().insert(place, issue.number);
+        Ok(issue)
     }
 
     /// Sends `changes` unless the item is as `holds` wants it.

@@ -9,6 +9,8 @@ pub(crate) const CLOSE_KEY: &str = "gh-aw-close-key";
 pub(crate) const EXPIRES: &str = "gh-aw-expires";
 /// Names an issue that gathers others, or that gathers reports.
 pub(crate) const GROUP: &str = "awl-group";
+/// The workflow that called the one which wrote the text.
+pub(crate) const CALLER: &str = "awl-caller";
 const WRITE: &str = "awl-write";
 
 pub(crate) fn marker(name: &str, value: &str) -> String {
@@ -44,6 +46,12 @@ pub(crate) fn has(body: &str, name: &str, wanted: &str) -> bool {
     value(body, name) == Some(&plain(wanted))
 }
 
+/// Whether a text came from this workflow. Callers that share a reusable one each have their own texts.
+pub(crate) fn is_from(run: &Run, body: &str) -> bool {
+    has(body, WORKFLOW, &run.workflow.id)
+        && value(body, CALLER).is_none_or(|caller| caller == plain(&run.context.caller))
+}
+
 /// Names one write: its run, the call of the workflow within that run, its output and its proposal.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct WriteKey {
@@ -76,9 +84,13 @@ impl WriteKey {
     /// Every key in a text. One that has been edited holds several.
     pub(crate) fn all_in(text: &str) -> impl Iterator<Item = Self> {
         text.lines().filter_map(|line| {
-            let mut words = line.trim().trim_start_matches("<!-- ").strip_prefix(WRITE)?.strip_prefix(": ")?.split(' ');
-            Some(Self { run: words.next()?.into(), output: words.next()?.into(), proposal: words.next()?.into() })
+            Self::parse(line.trim().trim_start_matches("<!-- ").strip_prefix(WRITE)?.strip_prefix(": ")?)
         })
+    }
+
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let mut words = text.split_whitespace();
+        Some(Self { run: words.next()?.into(), output: words.next()?.into(), proposal: words.next()?.into() })
     }
 }
 

@@ -1,17 +1,20 @@
 //! The writing job: check every proposal again, then apply each in order.
 
+mod attempts;
 mod comments;
 mod conclusion;
 mod expiry;
 mod issues;
 pub(crate) mod markers;
+mod pulls;
 mod session;
 mod writer;
 
 use std::collections::BTreeMap;
 
-use awl_policy::Permissions;
+use awl_policy::{Level, Scope};
 use awl_record::events::outputs::{OutputsEvent, Receipt, Status};
+use awl_syntax::config::Json;
 
 pub(crate) use self::comments::{Comment, Place};
 pub use self::conclusion::Cause;
@@ -19,7 +22,7 @@ pub use self::expiry::{Expired, expire};
 use self::markers::WriteKey;
 pub(crate) use self::session::Account;
 pub use self::session::Session;
-use self::writer::Log;
+use self::writer::{Hindrance, Log};
 pub(crate) use self::writer::{Marked, Writer, send};
 use crate::Handover;
 use crate::failure::{Failure, Refusal};
@@ -46,6 +49,10 @@ pub struct Applied {
     pub outputs: BTreeMap<String, String>,
     /// Keys of outputs that are `required` and were not proposed.
     pub missing: Vec<String>,
+    /// The `repo`, `number` and `url` that each temporary id stands for.
+    pub temporary_ids: BTreeMap<String, Json>,
+    /// The proposals that changed GitHub, or may have.
+    sent: Vec<String>,
 }
 
 impl Applied {
@@ -84,6 +91,14 @@ impl Session<'_> {
         let missing = required.map(|(key, _)| key).filter(|key| ledger.count(key) == 0).map(str::to_owned).collect();
         let mut applied = Applied { missing, ..Applied::default() };
 
+        self.attempts.proposed_in = handover.manifest.attempt.min(run.context.attempt);
+        let is_planned =
+            |checked: &&Checked<'_>| checked.handler.is_tallied() && self.clear(checked, clearance, &applied).is_ok();
+        let planned: Vec<_> = all.iter().filter(is_planned).map(|checked| self.key_of(checked)).collect();
+        if !planned.is_empty() {
+            self.tally(&planned);
+        }
+
         let (mut ledger, mut held) = (Ledger::default(), Vec::<Checked<'_>>::new());
         for (proposal, mut checked) in proposals.iter().zip(all) {
             if held.iter().any(|other| checked.envelope.after.contains(&other.id)) {
@@ -106,7 +121,35 @@ impl Session<'_> {
             }
         }
         self.flush(&held, &mut ledger, &mut applied).await;
+
+        let sent: Vec<_> = planned.iter().filter(|key| applied.sent.contains(&key.proposal)).cloned().collect();
+        if sent != planned {
+            self.tally(&sent);
+        }
+        applied.temporary_ids =
+            ledger.names.into_iter().filter_map(|(id, named)| Some((id, named.to_json()?))).collect();
         Ok(applied)
+    }
+
+    fn key_of(&self, checked: &Checked<'_>) -> WriteKey {
+        WriteKey::new(self.run, checked.key, &checked.id)
+    }
+
+    /// The checks that stand between a cleared proposal and its write.
+    async fn vet(&self, checked: &Checked<'_>, live: &Live<'_>) -> Result<(), (Failure, Option<Hindrance>)> {
+        let hindered = |failure: Failure, is_count: bool| {
+            let hindrance = match &failure {
+                Failure::Refused(refusal) => Some(Hindrance::Refused(refusal.clone())),
+                Failure::Skipped(_) if is_count => Some(Hindrance::UsedUp),
+                _ => None,
+            };
+            (failure, hindrance.filter(|_| self.is_rerun()))
+        };
+        if checked.handler.is_tallied() {
+            let counted = self.count(self.key_of(checked), checked.handler.max() as usize).await;
+            counted.map_err(|failure| hindered(failure, true))?;
+        }
+        live.verify(checked).await.map_err(|failure| hindered(failure, false))
     }
 
     /// `Err` with what becomes of a proposal that is not to be written.
@@ -147,9 +190,12 @@ impl Session<'_> {
     /// Verifies each member, and sends those that pass as one write.
     async fn write(&self, members: &[&Checked<'_>], max: usize, ledger: &mut Ledger, applied: &mut Applied) {
         let first = members[0];
-        let (basics, mut needs) = (&first.handler.common().basics, Permissions::default());
+        let basics = &first.handler.common().basics;
         let reach = Reach(self.run.subject().map(|subject| subject.kind).into_iter().collect());
-        Needs::collect(first.key, first.handler, &reach, &mut needs);
+        let mut needs = Needs::collect(first.key, first.handler, &reach).unwrap_or_default();
+        if first.handler.spec().needs_push {
+            needs.grant(Scope::Contents, Level::Write, first.key);
+        }
         let own = Some((&basics.github_token, basics.github_app.as_ref()));
         let account = match self.account(own, &first.envelope.repo, &needs).await {
             Ok(account) => account,
@@ -163,13 +209,13 @@ impl Session<'_> {
         let live = Live { github: &account.github, run: self.run, promised: &[] };
         let (mut passed, mut only_looking) = (Vec::new(), None);
         for member in members {
-            match live.verify(member).await {
+            match self.vet(member, &live).await {
                 Ok(()) => passed.push(*member),
-                Err(Failure::Refused(refusal)) if self.is_rerun() && members.len() == 1 => {
-                    only_looking = Some(refusal);
+                Err((_, Some(hindrance))) if members.len() == 1 => {
+                    only_looking = Some(hindrance);
                     passed.push(*member);
                 }
-                Err(failure) => self.give_up(member, failure, applied),
+                Err((failure, _)) => self.give_up(member, failure, applied),
             }
         }
         let Some(lead) = passed.first() else { return };
@@ -179,7 +225,7 @@ impl Session<'_> {
                 let ids: String = members.iter().map(|member| member.id.as_str()).collect();
                 WriteKey::new(self.run, group.name, &short_digest(ids))
             }
-            None => WriteKey::new(self.run, lead.key, &lead.id),
+            None => self.key_of(lead),
         };
         let writer = Writer { max, members: &passed, only_looking, ..Writer::new(self, &account, key) };
         let result = lead.action.apply(&writer).await;
@@ -194,7 +240,7 @@ impl Session<'_> {
 
     /// Ends a proposal that is not tried, and keeps its work.
     fn give_up(&self, checked: &Checked<'_>, failure: Failure, applied: &mut Applied) {
-        let writer = Writer::new(self, &self.job, WriteKey::new(self.run, checked.key, &checked.id));
+        let writer = Writer::new(self, &self.job, self.key_of(checked));
         let (status, log) = writer.finish(checked, Err(failure));
         self.settle(checked, status, &log, applied);
     }
@@ -219,6 +265,7 @@ impl Session<'_> {
         for (name, value) in &log.outputs {
             applied.outputs.entry(name.clone()).or_insert_with(|| value.clone());
         }
+        applied.sent.extend((log.wrote || log.in_doubt).then(|| checked.id.clone()));
         self.recorder.emit(OutputsEvent::Receipt(receipt.clone()));
         applied.receipts.push(receipt);
     }

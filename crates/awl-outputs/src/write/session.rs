@@ -1,28 +1,20 @@
-//! What all the writes of one job share: tokens, and what is known of earlier attempts.
+//! What all the writes of one job share, and the accounts that they are made as.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use awl_github::{App, Client, route};
-use awl_policy::{Permissions, Repository, Scope, Stage};
+use awl_github::{App, Client};
+use awl_policy::{GitHubApp, Permissions, Repository, Scope};
 use awl_record::Recorder;
-use awl_syntax::config::Json;
 use awl_syntax::{Credential, Word};
-use jiff::{SignedDuration, Timestamp};
 use tokio::sync::OnceCell;
 
-use super::markers::WriteKey;
+use super::attempts::Attempts;
 use crate::Run;
 use crate::failure::{Failure, refuse};
 use crate::live::{graphql, pick};
-use awl_policy::GitHubApp;
-
-/// Allows for the runner's clock being ahead of GitHub's.
-const CLOCK_SLACK: SignedDuration = SignedDuration::from_mins(30);
-/// GitHub lets a run be re-run for 30 days.
-const LONGEST_RUN: SignedDuration = SignedDuration::from_hours(36 * 24);
 
 pub struct Session<'a> {
     pub(crate) run: &'a Run,
@@ -31,14 +23,15 @@ pub struct Session<'a> {
     pub(crate) record: &'a Path,
     /// How long to wait before looking for a write whose answer was lost.
     pub settle: Duration,
+    /// Whether to leave a tally in the log, which is of use only where a job can be re-run.
+    pub keeps_tally: bool,
     /// In warn mode, what to say at the top of each text.
     pub(crate) caution: Option<String>,
     /// With the job's own token.
     pub(super) job: Arc<Account>,
-    started: Timestamp,
-    since: OnceCell<Timestamp>,
-    may_have_written: OnceCell<bool>,
-    written: Mutex<BTreeSet<WriteKey>>,
+    pub(super) attempts: Attempts,
+    /// The issues that gather others and that this job has opened, by repository and name.
+    pub(super) gatherings: Mutex<BTreeMap<(String, String), u64>>,
     accounts: tokio::sync::Mutex<BTreeMap<String, Arc<Account>>>,
 }
 
@@ -67,49 +60,9 @@ impl Account {
 impl<'a> Session<'a> {
     /// `github` has the job's own token.
     pub fn new(run: &'a Run, github: Client, recorder: &'a Recorder, record: &'a Path) -> Self {
-        let (since, may_have_written, written, accounts) = Default::default();
-        let (job, started, settle) = (Account::new(github), Timestamp::now(), Duration::from_secs(2));
-        Self { run, recorder, record, settle, caution: None, job, started, since, may_have_written, written, accounts }
-    }
-
-    pub(crate) fn is_rerun(&self) -> bool {
-        self.run.context.attempt > 1
-    }
-
-    /// The keys of this run's writes, as far as they have been seen.
-    pub(super) fn written(&self) -> MutexGuard<'_, BTreeSet<WriteKey>> {
-        self.written.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// A time before any write of this run, which bounds the lists that are searched for one.
-    pub(crate) async fn since(&self) -> Timestamp {
-        let first_attempt = || async {
-            let context = &self.run.context;
-            let request =
-                self.job.github.get(route!("/repos/{repo}/actions/runs/{id}", context.repository, context.run_id));
-            let created = request.json::<Json>().await.ok().and_then(|run| run["created_at"].as_str()?.parse().ok());
-            created.unwrap_or(self.started - LONGEST_RUN)
-        };
-        let start = if self.is_rerun() { *self.since.get_or_init(first_attempt).await } else { self.started };
-        Timestamp::from_second((start - CLOCK_SLACK).as_second()).unwrap_or(start)
-    }
-
-    /// Whether any earlier attempt got a verdict that let it write. If that cannot be found out, one may have.
-    pub(crate) async fn may_have_written(&self) -> bool {
-        let look = || async {
-            let (repo, id) = (&self.run.context.repository, self.run.context.run_id);
-            for attempt in 1..self.run.context.attempt {
-                let route = route!("/repos/{repo}/actions/runs/{id}/attempts/{attempt}/jobs", repo, id, attempt);
-                let Ok(jobs) = self.job.github.get(route).under("jobs").all::<Json>().await else { return true };
-                let is_detection =
-                    |job: &&Json| job["name"].as_str().is_some_and(|name| name.ends_with(Stage::Detection.job()));
-                if jobs.is_empty() || jobs.iter().filter(is_detection).any(|job| job["conclusion"] == "success") {
-                    return true;
-                }
-            }
-            false
-        };
-        *self.may_have_written.get_or_init(look).await
+        let (attempts, gatherings, accounts) = Default::default();
+        let (job, settle) = (Account::new(github), Duration::from_secs(2));
+        Self { run, recorder, record, settle, keeps_tally: false, caution: None, job, attempts, gatherings, accounts }
     }
 
     /// The account for a write: the output's own App or token, else the section's, else the job's token.
@@ -120,17 +73,36 @@ impl<'a> Session<'a> {
         needs: &Permissions,
     ) -> Result<Arc<Account>, Failure> {
         let settings = &self.run.outputs.settings;
-        for (token, app) in [own, Some((&settings.github_token, settings.github_app.as_ref()))].into_iter().flatten() {
-            if let Some(app) = app
-                && let Some(account) = self.install(app, repo, needs).await?
-            {
+        for keys in own.into_iter().chain([(&settings.github_token, settings.github_app.as_ref())]) {
+            if let Some(account) = self.account_by(keys, repo, needs).await? {
                 return Ok(account);
-            }
-            if let Some(token) = token.expose() {
-                return Ok(self.account_of(token).await);
             }
         }
         Ok(Arc::clone(&self.job))
+    }
+
+    /// The App's account, or else the token's, if either is set.
+    pub(crate) async fn account_by(
+        &self,
+        (token, app): (&Credential, Option<&GitHubApp>),
+        repo: &Repository,
+        needs: &Permissions,
+    ) -> Result<Option<Arc<Account>>, Failure> {
+        if let Some(app) = app
+            && let Some(account) = self.install(app, repo, needs).await?
+        {
+            return Ok(Some(account));
+        }
+        Ok(match token.expose() {
+            Some(token) => Some(self.account_of(token).await),
+            None => None,
+        })
+    }
+
+    /// A client for reads that need no App: with the section's token, or else the job's.
+    pub(crate) fn reader(&self) -> Client {
+        let token = self.run.outputs.settings.github_token.expose();
+        token.map_or_else(|| self.job.github.clone(), |token| self.job.github.with_token(token))
     }
 
     pub(crate) async fn account_of(&self, token: &str) -> Arc<Account> {

@@ -1,13 +1,14 @@
 //! The only ways in which an output changes GitHub. Each looks before it sends again, so no write is repeated.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use awl_github::{Client, Request};
 use awl_record::events::outputs::Status;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
+use super::attempts::used_up;
 use super::markers::{self, WriteKey, marker};
 use super::session::{Account, Session};
 use crate::Run;
@@ -28,15 +29,26 @@ pub(crate) struct Writer<'a> {
     pub(super) max: usize,
     /// The proposals that go out together, in order.
     pub(super) members: &'a [&'a Checked<'a>],
-    /// Set when the target no longer passes its checks, which an earlier attempt's write may be the cause of.
-    pub(super) only_looking: Option<Refusal>,
-    pub(super) log: Mutex<Log>,
+    pub(super) only_looking: Option<Hindrance>,
+    pub(super) log: Arc<Mutex<Log>>,
+}
+
+/// Why a re-run may send nothing for a write. It may still find that an earlier attempt has made it.
+#[derive(Clone)]
+pub(super) enum Hindrance {
+    /// A check failed, which the earlier write may be the cause of.
+    Refused(Refusal),
+    UsedUp,
 }
 
 /// What a write has done so far. It stands even if a later step of the write fails.
 #[derive(Debug, Default)]
 pub(super) struct Log {
     pub(super) wrote: bool,
+    /// A request may have taken effect, though it was not found afterwards.
+    pub(super) in_doubt: bool,
+    /// What it sends from now on cannot be looked up.
+    pub(super) is_blind: bool,
     pub(super) made: Option<Made>,
     pub(super) notes: Vec<String>,
     pub(super) outputs: BTreeMap<String, String>,
@@ -62,7 +74,18 @@ impl<T, F: Fn() -> Running, Running: Future<Output = Result<T, Failure>>> Step<T
 
 impl<'a> Writer<'a> {
     pub(crate) fn new(session: &'a Session<'a>, account: &'a Account, key: WriteKey) -> Self {
-        Self { session, account, key, max: usize::MAX, members: &[], only_looking: None, log: Mutex::default() }
+        Self { session, account, key, max: usize::MAX, members: &[], only_looking: None, log: Arc::default() }
+    }
+
+    /// The same write, made as somebody else.
+    pub(crate) fn acting_as<'b>(&'b self, account: &'b Account) -> Writer<'b> {
+        Writer {
+            account,
+            key: self.key.clone(),
+            only_looking: self.only_looking.clone(),
+            log: Arc::clone(&self.log),
+            ..*self
+        }
     }
 
     pub(crate) fn run(&self) -> &'a Run {
@@ -96,7 +119,7 @@ impl<'a> Writer<'a> {
         {
             self.note(refusal.0);
         }
-        (status, self.log.into_inner().unwrap_or_else(PoisonError::into_inner))
+        (status, std::mem::take(&mut *self.log()))
     }
 
     /// Records what the write made or changed, for its receipt and its temporary id.
@@ -143,7 +166,10 @@ impl<'a> Writer<'a> {
     pub(crate) fn mark(&self, words: &str, key: &WriteKey, extra: &[String]) -> String {
         let workflow = &self.run().workflow;
         let tracker = workflow.tracker_id.as_deref().map(|id| marker(markers::TRACKER, id));
-        let usual = [marker(markers::WORKFLOW, &workflow.id)].into_iter().chain(tracker).chain([key.marker()]);
+        let caller =
+            Some(&self.run().context.caller).filter(|file| !file.is_empty()).map(|file| marker(markers::CALLER, file));
+        let usual =
+            [marker(markers::WORKFLOW, &workflow.id)].into_iter().chain(caller).chain(tracker).chain([key.marker()]);
         let markers = extra.iter().cloned().chain(usual).collect::<Vec<_>>().join("\n");
         if words.is_empty() { markers } else { format!("{words}\n\n{markers}") }
     }
@@ -171,12 +197,10 @@ impl<'a> Writer<'a> {
             return Ok(None);
         }
         let found = list().await?;
-        let mut written = self.session.written();
-        written.extend(found.iter().flat_map(Marked::keys).filter(|other| other.run == key.run));
-        let used: BTreeSet<_> = written.iter().filter(|other| other.output == key.output).collect();
+        self.session.written().extend(found.iter().flat_map(Marked::keys).filter(|other| other.run == key.run));
         let earlier = found.into_iter().find(|made| made.keys().contains(key));
-        if earlier.is_none() && *key == self.key && !used.contains(key) && used.len() >= self.max {
-            return Err(Failure::Skipped(format!("an earlier attempt of this run used up its `max` of {}", self.max)));
+        if earlier.is_none() && *key == self.key && self.session.is_used_up(key, self.max) {
+            return Err(used_up(self.max));
         }
         Ok(earlier)
     }
@@ -224,13 +248,23 @@ impl<'a> Writer<'a> {
         find: impl Step<Option<T>>,
         send: impl Step<T>,
     ) -> Result<T, Failure> {
+        let is_blind = self.log().is_blind;
         self.may_write()?;
+        if is_blind && self.session.may_have_written().await {
+            refuse!(
+                "an earlier attempt may have made this write, which cannot be looked up; see its summary, or start a new run"
+            );
+        }
         let mut tries = 1;
         let made = loop {
             let doubt = match send().await {
                 Err(Failure::GitHub(error)) if error.may_have_happened() => error,
                 sent => break sent?,
             };
+            self.log().in_doubt = true;
+            if is_blind {
+                return Err(doubt.into());
+            }
             // GitHub's lists can trail its writes.
             tokio::time::sleep(self.session.settle * tries).await;
             match find().await {
@@ -243,27 +277,23 @@ impl<'a> Writer<'a> {
         Ok(made)
     }
 
-    /// Sends a write that cannot be looked up, and so is never sent twice.
-    pub(crate) async fn at_most_once(&self, request: Request) -> Result<Json, Failure> {
-        self.first_time().await?;
-        let response = request.send().await?;
-        self.log().wrote = true;
-        Ok(serde_json::from_slice(&response.body).unwrap_or_default())
+    /// Declares that the rest of the write cannot be looked up, so that no request of it is ever sent twice.
+    pub(crate) fn go_blind(&self) {
+        self.log().is_blind = true;
     }
 
-    /// Refuses if an earlier attempt of the run may have got as far as this write.
-    pub(crate) async fn first_time(&self) -> Result<(), Failure> {
-        self.may_write()?;
-        if self.session.may_have_written().await {
-            refuse!(
-                "an earlier attempt may have made this write, which cannot be looked up; see its summary, or start a new run"
-            );
+    /// Sends a request that cannot be looked up.
+    pub(crate) async fn at_most_once(&self, request: impl Fn() -> Request) -> Result<Json, Failure> {
+        self.go_blind();
+        self.send_until_found(|| async { Ok(None) }, || send(request())).await
+    }
+
+    pub(crate) fn may_write(&self) -> Result<(), Failure> {
+        match &self.only_looking {
+            None => Ok(()),
+            Some(Hindrance::Refused(refusal)) => Err(refusal.clone().into()),
+            Some(Hindrance::UsedUp) => Err(used_up(self.max)),
         }
-        Ok(())
-    }
-
-    pub(crate) fn may_write(&self) -> Result<(), Refusal> {
-        self.only_looking.clone().map_or(Ok(()), Err)
     }
 
     /// The part of a mutation's answer at `pointer`. Call it only as the `send` of one of the above.

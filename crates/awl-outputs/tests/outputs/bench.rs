@@ -7,7 +7,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use awl_github::{Client, Host, Patience};
-use awl_outputs::{Applied, Clearance, Desk, Handover, Outputs, Policy, Ran, Reach, Refusal, Run, Session, Workspace};
+use awl_outputs::{
+    Applied, Cause, Clearance, Desk, Handover, Outputs, Policy, Ran, Reach, Refusal, Run, Session, Workspace,
+};
 use awl_policy::{BoxFuture, Identity, Level, Permissions, Reply, RunContext, Toolset};
 use awl_record::Recorder;
 use awl_text::Redactor;
@@ -24,42 +26,7 @@ pub(crate) const ON_DEMAND: &str = "workflow_dispatch";
 /// A person's token, which the twin knows.
 pub(crate) const PERSONAL: &str = "personal-token";
 
-/// The repository is private, so that reads need their permissions too.
-pub(crate) const WORLD: &str = r#"
-visibility: private
-collaborators: {maintainer: write, helper: write}
-teams: {core: [helper]}
-milestones: [v1, v2]
-issue-fields: {Priority: [High, Low], Points: number}
-projects: [{title: Roadmap, fields: {Status: [Todo, Done], Due: date}}]
-releases: [{tag: v1.0, body: Notes.}]
-alerts: [{kind: code-scanning}]
-repositories: [octo/other]
-files:
-  README.md: "Demo\n"
-  src/lib.rs: "fn one() {}\n"
-  src/old.rs: "fn old() {}\n"
-  tests/one.rs: "fn setup() {}\n#[test]\nfn one() {\n    assert!(true);\n}\n"
-  .github/workflows/worker.yml: "on: {workflow_dispatch: {inputs: {topic: {}}}}\n"
-branches: {next: {files: {next.txt: "next\n"}}}
-issues:
-  - {number: 7, author: newcomer, title: "[bot] Crash", body: It panics., labels: [bug], assignees: [helper], comments: [Me too.]}
-  - {number: 8, author: newcomer, title: Another}
-pull-requests:
-  - number: 9
-    author: helper
-    title: Add two
-    head: feature
-    draft: true
-    files: {src/lib.rs: "fn one() {}\nfn two() {}\n"}
-    reviews:
-      - {author: maintainer, body: Hm., comments: [{path: src/lib.rs, line: 2, body: Why?}]}
-      - {author: "github-actions[bot]", state: CHANGES_REQUESTED, body: Not yet.}
-  - {number: 10, author: helper, title: Ready, head: ready, base: next, files: {ready.txt: "yes\n"}, checks: {build: success}}
-discussions:
-  - {number: 11, author: newcomer, title: Idea, body: What if?, category: Ideas}
-runs: [{id: 50, workflow: ci.yml, event: pull_request, pull-request: 9, conclusion: action_required}]
-"#;
+pub(crate) const WORLD: &str = include_str!("world.yml");
 
 pub(crate) struct Bench {
     pub(crate) twin: Twin,
@@ -69,6 +36,8 @@ pub(crate) struct Bench {
     permissions: Permissions,
     /// How many writes the twin had seen when they were last listed.
     listed: std::cell::Cell<usize>,
+    /// What the latest writing job printed.
+    pub(crate) log: std::cell::RefCell<String>,
 }
 
 /// Runs programs in the test's own checkout.
@@ -135,7 +104,7 @@ impl Bench {
         std::fs::create_dir(scratch.path().join("work")).expect("a workspace");
         let desk = Self::desk(&twin, &run, &scratch);
         let listed = twin.writes().len().into();
-        Self { twin, run, desk, scratch, permissions, listed }
+        Self { twin, run, desk, scratch, permissions, listed, log: <_>::default() }
     }
 
     fn desk(twin: &Twin, run: &Run, scratch: &tempfile::TempDir) -> Desk {
@@ -147,6 +116,16 @@ impl Bench {
     pub(crate) fn restart(&mut self, run_id: u64, attempt: u32) {
         (self.run.context.run_id, self.run.context.attempt) = (run_id, attempt);
         self.desk = Self::desk(&self.twin, &self.run, &self.scratch);
+    }
+
+    /// Ends the first attempt of the run, and starts the agent afresh in a second.
+    pub(crate) fn rerun_all_jobs(&mut self) {
+        let job =
+            json!({ "name": "safe_outputs", "attempt": 1, "steps": { "Write": "success" }, "log": *self.log.borrow() });
+        let run =
+            awl_syntax::Config::from_json(&json!({ "id": 100, "attempt": 2, "jobs": [job] })).expect("a valid run");
+        self.twin.add_run(REPO, &run).expect("the run is new");
+        self.restart(100, 2);
     }
 
     /// Clones the twin's repository into the workspace, with these options.
@@ -190,13 +169,25 @@ impl Bench {
 
     pub(crate) async fn write(&self, handover: &Handover, clearance: &Clearance) -> Result<Applied, Refusal> {
         let (mut run, recorder, record) = (self.run.clone(), Recorder::default(), self.record());
-        let github = client(&self.twin, &self.permissions);
-        run.allow_mentions(handover, &github, &recorder).await;
+        let github = self.job_client();
+        run.allow_mentions(handover, github.clone(), &recorder).await;
         let mut session = Session::new(&run, github, &recorder, &record);
-        session.settle = Duration::ZERO;
+        (session.settle, session.keeps_tally) = (Duration::ZERO, true);
         let applied = session.apply(handover, clearance).await;
         session.close().await;
+        self.log.replace(recorder.events().iter().filter_map(|event| Some(event.line()? + "\n")).collect());
         applied
+    }
+
+    /// Reports a failed run, as the last job does.
+    pub(crate) async fn report_failure(&self, cause: Cause) {
+        let (recorder, record) = (Recorder::default(), self.record());
+        let session = Session::new(&self.run, self.job_client(), &recorder, &record);
+        session.report_failure(cause, "It failed.").await.expect("the report is written");
+    }
+
+    pub(crate) fn job_client(&self) -> Client {
+        client(&self.twin, &self.permissions)
     }
 
     /// Applies the proposals, and says what became of each and what GitHub was sent.
@@ -242,10 +233,18 @@ impl Bench {
         self.plain(self.get(path)["body"].as_str().unwrap_or_default())
     }
 
-    pub(crate) fn graphql(&self, query: &str) -> Json {
-        let admin = awl_twin::Grant::admin("maintainer");
-        self.twin.call(&admin, "POST", "/graphql", &json!({ "query": query })).expect("a valid query")["data"].take()
+    /// The body of the latest write to a path that ends like this.
+    pub(crate) fn sent(&self, path: &str) -> Json {
+        self.twin.writes().into_iter().rfind(|write| write.path.ends_with(path)).expect("it was sent").body
     }
+}
+
+/// The settings of a GitHub App that the twin accepts.
+pub(crate) fn app() -> Json {
+    static KEY: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| {
+        rcgen::KeyPair::generate_for(&rcgen::PKCS_RSA_SHA256).expect("a key").serialize_pem()
+    });
+    json!({ "client-id": "1", "private-key": *KEY })
 }
 
 fn client(twin: &Twin, permissions: &Permissions) -> Client {

@@ -1,4 +1,4 @@
-//! No write is repeated, whatever goes wrong at whichever request.
+//! No write is repeated, whatever goes wrong at whichever request. Killing the process is tested with the command.
 
 use awl_outputs::{Clearance, Handover};
 use awl_record::events::outputs::Status;
@@ -66,11 +66,7 @@ async fn at_each_request(fault: Fault) {
     for nth in (1..=requests).filter(is_new_case) {
         let mut bench = Bench::new(OUTPUTS, ON_PULL);
         bench.twin.inject(nth, fault);
-        // Dropping the write while GitHub has yet to answer is what a kill does.
-        tokio::select! {
-            applied = bench.write(&handover, &Clearance::Clean) => drop(applied.expect("allowed")),
-            () = bench.twin.stalled() => {}
-        }
+        bench.write(&handover, &Clearance::Clean).await.expect("allowed");
         bench.twin.clear_faults();
         bench.run.context.attempt = 2;
         let applied = bench.write(&handover, &Clearance::Clean).await.expect("allowed");
@@ -108,17 +104,12 @@ async fn a_lost_reply_at_any_request_repeats_no_write() {
 }
 
 #[tokio::test]
-async fn a_kill_at_any_request_repeats_no_write() {
-    at_each_request(Fault::Stall).await;
-}
-
-#[tokio::test]
 async fn max_counts_across_attempts() {
     let mut bench = Bench::new("{create-issue: {max: 2}, add-comment: {target: '*'}}", ON_ISSUE);
     bench.propose("create_issue", "{title: One, body: B}").await;
     bench.propose("add_comment", "{body: B, item_number: 7}").await;
     bench.apply().await;
-    bench.restart(100, 2);
+    bench.rerun_all_jobs();
     bench.propose("create_issue", "{title: Two, body: B}").await;
     bench.propose("create_issue", "{title: Three, body: B}").await;
     bench.propose("add_comment", "{body: B, item_number: 8}").await;
@@ -130,6 +121,53 @@ async fn max_counts_across_attempts() {
       (an earlier attempt of this run used up its `max` of 1)
       POST issues
     "#);
+}
+
+#[tokio::test]
+async fn max_counts_states_across_attempts_but_not_those_that_were_never_set() {
+    let mut bench =
+        Bench::new("{assign-to-user: , close-issue: {target: '*'}, add-labels: {max: 1}, set-issue-type: }", ON_ISSUE);
+    bench.propose("assign_to_user", "{assignees: [maintainer]}").await;
+    bench.propose("close_issue", "{issue_number: 8}").await;
+    bench.propose("add_labels", "{labels: [question]}").await;
+    bench.propose("set_issue_type", "{issue_type: Unheard-of}").await;
+    bench.apply().await;
+    bench.rerun_all_jobs();
+    bench.propose("assign_to_user", "{assignees: [newcomer]}").await;
+    bench.propose("close_issue", "{issue_number: 7, body: Bye.}").await;
+    bench.propose("add_labels", "{labels: [Question, bug]}").await;
+    bench.propose("set_issue_type", "{issue_type: Bug}").await;
+    insta::assert_snapshot!(bench.apply().await, @r"
+    skipped: assign `newcomer` to #7
+      (an earlier attempt of this run used up its `max` of 1)
+    skipped: close #7 as `completed`
+      (an earlier attempt of this run used up its `max` of 1)
+    already in place: label #7 with `Question`, `bug`
+    applied: give #7 the type `Bug`
+      PATCH issues/7
+    ");
+}
+
+#[tokio::test]
+async fn other_proposals_set_no_state_if_the_earlier_attempt_cannot_be_read() {
+    let mut bench = Bench::new("add-labels:", ON_ISSUE);
+    bench.restart(100, 2);
+    bench.propose("add_labels", "{labels: [question]}").await;
+    insta::assert_snapshot!(bench.apply().await, @r"
+    failed: label #7 with `question`
+      (an earlier attempt may have used up its `max`, and its log cannot be read; start a new run)
+    ");
+}
+
+#[tokio::test]
+async fn a_crash_behind_a_query_is_no_reason_to_fall_back_to_an_issue() {
+    let bench = Bench::new("create-discussion: {min-body-length: 1}", ON_DEMAND);
+    bench.propose("create_discussion", "{title: T, body: B}").await;
+    let crash = Fault::Answer(200, r#"{"errors": [{"message": "Something went wrong while executing your query."}]}"#);
+    (1..=4).for_each(|nth| bench.twin.inject(nth, crash));
+    assert!(bench.apply().await.starts_with("failed") && bench.twin.writes().is_empty());
+    bench.twin.inject(1, crash);
+    assert!(bench.apply().await.ends_with("mutation CreateDiscussion\n"));
 }
 
 #[tokio::test]

@@ -2,9 +2,12 @@
 
 mod bench;
 mod code;
-mod each_type;
+
 mod faults;
 mod forgery;
 mod fuzz;
+mod grouping;
+mod intent;
+mod limits;
 mod section;
 mod shared;

@@ -19,6 +19,8 @@ fn permissions_are_narrowed_to_what_the_triggers_can_target() {
         ("schedule", "add-comment:"),
         ("schedule", "add-comment: {target: '*', pull-requests: false}"),
         ("schedule", "add-labels: {target: '${{ inputs.number }}'}"),
+        ("pull_request", "assign-to-user:"),
+        ("schedule", "{add-labels: {target: 7, max: -1}, dispatch-workflow: {workflows: [a], staged: true}}"),
         ("schedule", "{}"),
         ("schedule", "{staged: true, create-issue: , report-failure-as-issue: true}"),
         ("schedule", "create-pull-request: {fallback-as-issue: false, allow-workflows: true}"),
@@ -35,6 +37,7 @@ fn permissions_are_narrowed_to_what_the_triggers_can_target() {
     }
     assert_snapshot!(lines.join("\n"), @r"
     issues {add-comment: , add-labels: }
+      actions: read (see what an earlier attempt wrote)
       issues: write (add-comment, add-labels)
     pull_request add-comment:
       pull-requests: write (add-comment)
@@ -45,8 +48,16 @@ fn permissions_are_narrowed_to_what_the_triggers_can_target() {
       discussions: write (add-comment)
     schedule add-comment:
     schedule add-comment: {target: '*', pull-requests: false}
+      actions: read (see what an earlier attempt wrote)
       issues: write (add-comment)
     schedule add-labels: {target: '${{ inputs.number }}'}
+      actions: read (see what an earlier attempt wrote)
+      issues: write (add-labels)
+      pull-requests: write (add-labels)
+    pull_request assign-to-user:
+      actions: read (see what an earlier attempt wrote)
+      pull-requests: write (assign-to-user)
+    schedule {add-labels: {target: 7, max: -1}, dispatch-workflow: {workflows: [a], staged: true}}
       issues: write (add-labels)
       pull-requests: write (add-labels)
     schedule {}
@@ -69,9 +80,11 @@ jira-create-issue:
 add-labels: {alowed: [bug], footer: false}
 add-comment: {target: nobody, max: -2}
 create-issue: {expires: soon, target-repo: demo}
-create-pull-request: {patch-format: am, allowed-files: ['{a']}
+create-pull-request: {patch-format: am, auto-merge: true, allowed-files: ['{a']}
 data: {type: object, oneOf: []}
 jobs: {add_comment: {}}
+actions: {greet: {max: 2}}
+report-failure-as-issue: [timed_out, code_push_failures, '!inference_access_error']
 ";
     let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
     let source = sources.add("job.md", yaml);
@@ -88,8 +101,11 @@ jobs: {add_comment: {}}
     `safe-outputs.create-issue.expires` must be a number of days, a time such as `2h`, `7d`, `2w`, `1m` or `1y`, or `false`, but is `soon`; write a number of days, a time such as `2h`, `7d`, `2w`, `1m` or `1y`, or `false`
     `safe-outputs.create-issue.target-repo` must be a repository, written `owner/name`, but is `demo`; write a repository, written `owner/name`
     `safe-outputs.create-pull-request.patch-format` has no effect: awl always hands over git objects; you may remove it
+    `safe-outputs.create-pull-request.auto-merge` has no effect: GitHub merges no draft, and `draft` is not `false`; you may remove it
     the workflow has a bad file pattern: error parsing glob '{a': unclosed alternate group; missing '}' (maybe escape '{' with '[{]'?); correct the pattern
     `safe-outputs.data` uses `oneOf`, which awl cannot enforce; use only `type`, `description`, `title`, `properties`, `required`, `items`, `enum`, `additionalProperties`, `minLength`, `maxLength`, `minimum`, `maximum`, `minItems`, `maxItems`, `pattern`
+    `safe-outputs.actions.greet` is one step, which runs once; remove `max`, or make it a script or a job
+    `!inference_access_error` has no effect: awl does not tell that cause of a failure apart; use `agent_failure`, `timed_out`, `missing_safe_outputs`, `report_incomplete`, `missing_tool`, `missing_data`, `safe_output_failure` or `threat_detection`
     ");
 }
 

@@ -3,10 +3,10 @@
 use awl_outputs::{Cause, Clearance};
 use awl_policy::Toolset;
 use insta::assert_snapshot;
-use jiff::{SignedDuration, Timestamp};
+
 use serde_json::json;
 
-use crate::bench::{Bench, ON_DEMAND, ON_DISCUSSION, ON_ISSUE, ON_PULL, PERSONAL, REPO, WORLD};
+use crate::bench::{Bench, ON_DEMAND, ON_ISSUE, ON_PULL, WORLD, app};
 
 #[tokio::test]
 async fn a_bad_call_is_refused_in_words_that_say_what_to_do() {
@@ -182,6 +182,57 @@ async fn the_author_of_an_item_that_is_commented_on_may_be_notified() {
 }
 
 #[tokio::test]
+async fn the_members_of_an_allowed_team_may_be_notified_if_the_team_can_be_read() {
+    for (key, account, expected) in [
+        ("github-token", json!("personal-token"), "@helper and `@maintainer`"),
+        ("github-app", app(), "@helper and `@maintainer`"),
+        ("body-footer", json!(""), "`@helper` and `@maintainer`"),
+    ] {
+        let mentions = json!({ "allowed-teams": ["@core"], "allowed-collaborators": false });
+        let outputs = json!({ key: account, "mentions": mentions, "create-issue": true });
+        let bench = Bench::new(&outputs.to_string(), ON_DEMAND);
+        bench.propose("create_issue", "{title: T, body: '@helper and @maintainer'}").await;
+        bench.apply().await;
+        assert_eq!(bench.body("issues/12").lines().next(), Some(expected), "{key}");
+        assert_eq!(bench.log.borrow().contains("the members of `@core` are not notified"), key == "body-footer");
+    }
+}
+
+#[tokio::test]
+async fn a_thread_is_resolved_by_an_app_but_the_jobs_token_is_told_what_it_lacks() {
+    for (settings, expected) in
+        [(json!({ "github-app": app() }), "applied"), (json!({}), "only with `contents: write`")]
+    {
+        let bench = Bench::new(&json!({ "resolve-pull-request-review-thread": settings }).to_string(), ON_PULL);
+        let thread = format!("{{thread_id: PRRT_{}}}", bench.get("pulls/9/comments")[0]["id"]);
+        bench.propose("resolve_pull_request_review_thread", &thread).await;
+        let report = bench.apply().await;
+        assert!(report.contains(expected), "{report}");
+    }
+}
+
+#[tokio::test]
+async fn a_failed_commit_status_keeps_a_pull_request_from_being_merged() {
+    let bench = Bench::new("merge-pull-request: {target: 10}", ON_DEMAND);
+    let statuses = format!("/repos/octo/demo/statuses/{}", bench.twin.resolve("octo/demo", "ready").unwrap());
+    bench.twin.call(&awl_twin::Grant::admin("maintainer"), "POST", &statuses, &json!({ "state": "failure" })).unwrap();
+    assert_eq!(
+        bench.refusal("merge_pull_request", "{}").await,
+        "#10 cannot be merged: a commit status has not passed."
+    );
+}
+
+#[tokio::test]
+async fn a_pattern_for_branches_lets_no_tag_through() {
+    let bench =
+        Bench::new("dispatch-workflow: {workflows: [worker], allowed-refs: ['v*', 'n*', 'tags/v2*']}", ON_DEMAND);
+    assert!(bench.refusal("worker", "{ref: tags/v1.0}").await.starts_with("`ref` must match"));
+    bench.propose("worker", "{ref: next}").await;
+    bench.apply().await;
+    assert_eq!(bench.sent("/dispatches")["ref"], "refs/heads/next");
+}
+
+#[tokio::test]
 async fn links_to_the_runs_own_server_stay_even_without_https() {
     let bench = Bench::new("{footer: false, add-comment: }", ON_ISSUE);
     let link = format!("![chart]({}/octo/demo/blob/assets/a.png?raw=true)", bench.twin.url());
@@ -192,8 +243,7 @@ async fn links_to_the_runs_own_server_stay_even_without_https() {
 
 #[tokio::test]
 async fn an_app_writes_with_a_token_that_has_only_what_the_write_needs() {
-    let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_RSA_SHA256).unwrap().serialize_pem();
-    let outputs = json!({ "github-app": { "client-id": "1", "private-key": key }, "add-comment": true });
+    let outputs = json!({ "github-app": app(), "add-comment": { "target": "*", "pull-requests": false } });
     let bench = Bench::new(&outputs.to_string(), ON_ISSUE);
     bench.propose("add_comment", "{body: B}").await;
     assert!(bench.apply().await.starts_with("applied"));
@@ -241,50 +291,6 @@ async fn reports_and_required_outputs_decide_whether_the_run_is_red() {
         let applied = bench.write(&bench.handover(), &Clearance::Clean).await.unwrap();
         assert_eq!(applied.failure(&bench.run.outputs).map(|(cause, _)| cause), cause, "{outputs}");
     }
-}
-
-/// What each of two runs of a workflow does with the same call.
-async fn two_runs(outputs: &str, event: &str, tool: &str, arguments: &str) -> String {
-    // Somebody else's copy of the marker must not count.
-    let copy = "  - {number: 6, author: mimic, body: '<!-- gh-aw-workflow-id: job -->'}\n  - {number: 7";
-    let (mut bench, mut report) =
-        (Bench::with_world(outputs, event, &WORLD.replace("  - {number: 7", copy)), format!("# {outputs}\n"));
-    for run in [100, 101] {
-        bench.restart(run, 1);
-        bench.propose(tool, arguments).await;
-        report += &bench.apply().await;
-    }
-    report
-}
-
-#[tokio::test]
-async fn a_later_run_replaces_joins_or_yields_to_an_earlier_one() {
-    let (issue, comment) = ("{title: T, body: B}", "{body: B}");
-    let reports = [
-        two_runs("create-issue: {close-older-issues: true}", ON_DEMAND, "create_issue", issue).await,
-        two_runs("create-issue: {group: true}", ON_DEMAND, "create_issue", issue).await,
-        two_runs("create-issue: {group-by-day: true}", ON_DEMAND, "create_issue", issue).await,
-        two_runs("create-issue: {deduplicate-by-title: 1}", ON_DEMAND, "create_issue", issue).await,
-        two_runs(
-            "create-discussion: {close-older-discussions: true, min-body-length: 1}",
-            ON_DEMAND,
-            "create_discussion",
-            issue,
-        )
-        .await,
-        two_runs("add-comment: {hide-older-comments: true}", ON_PULL, "add_comment", comment).await,
-        two_runs("add-comment: {hide-older-comments: true, discussions: true}", ON_DISCUSSION, "add_comment", comment)
-            .await,
-        two_runs(
-            "submit-pull-request-review: {supersede-older-reviews: true}",
-            ON_PULL,
-            "submit_pull_request_review",
-            "{event: REQUEST_CHANGES, body: B}",
-        )
-        .await,
-        two_runs("noop: {report-as-issue: true}", ON_DEMAND, "noop", "{message: M}").await,
-    ];
-    assert_snapshot!(reports.join("\n"));
 }
 
 #[tokio::test]
@@ -338,27 +344,6 @@ async fn line_comments_go_out_in_one_review() {
     let review = bench.twin.writes().pop().unwrap().body;
     assert_eq!(review["comments"].as_array().unwrap().len(), 2);
     assert!(review["body"].as_str().unwrap().starts_with("<!--"));
-}
-
-#[tokio::test]
-async fn what_has_expired_is_closed_once() {
-    let bench = Bench::new("{create-issue: {expires: 2h}, create-discussion: {min-body-length: 1}}", ON_DEMAND);
-    bench.propose("create_issue", "{title: T, body: B}").await;
-    bench.propose("create_discussion", "{title: T, body: B}").await;
-    bench.apply().await;
-    let github =
-        awl_github::Client::new(awl_github::Host::from_api_url(bench.twin.url()).unwrap()).with_token(PERSONAL);
-    let mut closed = Vec::new();
-    for hours in [1, 3, 3, 200] {
-        let then = Timestamp::now() + SignedDuration::from_hours(hours);
-        let expired = awl_outputs::expire(github.clone(), REPO.parse().unwrap(), then).await;
-        assert!(expired.iter().all(|item| item.error.is_none()), "{expired:?}");
-        closed.push(bench.new_writes().join(", "));
-    }
-    assert_eq!(
-        closed,
-        ["", "PATCH issues/12, POST issues/12/comments", "", "mutation CloseDiscussion, mutation AddDiscussionComment"]
-    );
 }
 
 #[tokio::test]

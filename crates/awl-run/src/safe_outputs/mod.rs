@@ -28,10 +28,10 @@ pub(crate) async fn run(job: &Job) -> Result<Conclusion, Error> {
     let earlier = earlier_events(job);
     run.credits = Some(crate::model::credits_spent(&earlier));
     if !matches!(ruling.clearance, Clearance::Denied(_)) {
-        let github = job.github_as(Some(&job.policy.outputs.settings.github_token));
-        run.allow_mentions(&handover, &github, &job.recorder).await;
+        run.allow_mentions(&handover, job.github(), &job.recorder).await;
     }
     let mut session = Session::new(&run, job.github(), &job.recorder, job.recorder.folder());
+    session.keeps_tally = job.env.get("GITHUB_ACTIONS").is_some();
     let applied = session.apply(&handover, &ruling.clearance).await.unwrap_or_else(|forgery| {
         ruling.deny(Outcome::Blocked, Cause::ThreatDetection, forgery.to_string());
         Applied::default()
@@ -113,14 +113,16 @@ fn conclude(job: &Job, ruling: &Ruling, handover: &Handover, applied: &Applied) 
 }
 
 fn publish(job: &Job, applied: &Applied, conclusion: &Conclusion) -> Result<(), Error> {
-    let passed = || {
-        applied
-            .receipts
-            .iter()
-            .filter(|receipt| !matches!(receipt.status, Status::Blocked | Status::Failed | Status::Skipped))
+    // The author's jobs are told when the whole section is staged, but not when one output is.
+    let is_passed_on = |status: Status| match status {
+        Status::Applied | Status::InPlace | Status::Noted => true,
+        Status::Staged => *job.policy.outputs.settings.staged,
+        Status::Blocked | Status::Failed | Status::Skipped => false,
     };
+    let passed = || applied.receipts.iter().filter(|receipt| is_passed_on(receipt.status));
     let items: Vec<_> = passed().map(|receipt| &receipt.item).collect();
-    job.recorder.save(AGENT_OUTPUT, &json!({ "items": items, "errors": [] }))?;
+    job.recorder
+        .save(AGENT_OUTPUT, &json!({ "items": items, "errors": [], "temporary_ids": applied.temporary_ids }))?;
     let types: std::collections::BTreeSet<_> = passed().map(|receipt| &receipt.tool).collect();
     job.set_output("output_types", json!(types));
     job.set_output("outcome", conclusion.outcome.unwrap_or(Outcome::Failed));

@@ -26,6 +26,7 @@ mod lock_files;
 mod lsp_in_neovim;
 mod migration;
 mod outputs_against_emulate;
+mod own_outputs_under_act;
 mod rollout;
 mod scripts;
 mod tools_browser;

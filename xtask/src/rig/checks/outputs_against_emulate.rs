@@ -1,7 +1,6 @@
 //! The last stage makes its core writes on `emulate`, a GitHub stand-in that we did not write.
 //!
-//! Changes to an existing pull request are not among them: unlike GitHub, emulate does not serve one as an issue.
-//! Nor is a re-run, since emulate lacks the lists in which earlier writes are looked up.
+//! A second attempt must then repeat none of them.
 
 use std::fs;
 use std::path::Path;
@@ -101,7 +100,14 @@ pub(super) async fn run(rig: &Rig) -> Result<()> {
     let github = Client::new(Host::from_api_url(API)?).with_token(TOKEN).with_patience(patience);
     prepare(&github, &folder).await?;
 
-    last_stage(rig, &folder, Path::new(report["record"].as_str().context("there is no record")?)).await?;
+    let record = Path::new(report["record"].as_str().context("there is no record")?);
+    for attempt in ["1", "2"] {
+        last_stage(rig, &folder, record, attempt).await?;
+    }
+    for (list, count) in [("pulls?state=all", 1), ("issues?state=all", 3), ("issues/1/comments", 1)] {
+        let found = call(&github, "GET", list, Value::Null).await?;
+        ensure!(found.as_array().map(Vec::len) == Some(count), "{list} holds {found:#}");
+    }
     for (path, pointer, expected) in AFTERWARDS {
         let reply = call(&github, "GET", path, Value::Null).await?;
         let found = reply.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
@@ -145,11 +151,11 @@ async fn prepare(github: &Client, checkout: &Path) -> Result<()> {
     Ok(())
 }
 
-async fn last_stage(rig: &Rig, folder: &Path, record: &Path) -> Result<()> {
+async fn last_stage(rig: &Rig, folder: &Path, record: &Path, attempt: &str) -> Result<()> {
     rig.awl(folder).args(["compile", "--offline", "--allow-action-refs"]).succeed().await?;
     let lock: Node = from_yaml(&fs::read_to_string(folder.join(".github/workflows/tidy.lock.yml"))?)?;
     let detection: Value = serde_json::from_slice(&fs::read(record.join("detection.json"))?)?;
-    let temp = rig.folder("temp")?;
+    let temp = rig.folder(&format!("attempt-{attempt}"))?;
     fs::create_dir(temp.join("awl"))?;
     Command::new("cp").arg("-R").arg(record).arg(temp.join("awl/record")).succeed().await?;
     fs::write(temp.join("event.json"), "{}")?;
@@ -169,6 +175,7 @@ async fn last_stage(rig: &Rig, folder: &Path, record: &Path) -> Result<()> {
         ("GITHUB_API_URL", API),
         ("GITHUB_EVENT_NAME", "workflow_dispatch"),
         ("GITHUB_REPOSITORY", "octo/demo"),
+        ("GITHUB_RUN_ATTEMPT", attempt),
         ("GITHUB_RUN_ID", "1"),
         ("GITHUB_SERVER_URL", API),
     ]);

@@ -1,17 +1,18 @@
 //! `create-pull-request`: puts the agent's commits on a new branch, and opens a pull request from it.
 
-use awl_policy::glob_matches;
-use awl_syntax::{Node, Reader, Word};
+mod branch;
+mod follow_up;
 
-use super::merge_pull_request::Method;
+use awl_syntax::{Node, Reader};
+
+use self::follow_up::AutoMerge;
 use super::prelude::*;
-use crate::Run;
 use crate::attach::{Attachment, Collector};
-use crate::change::{Allowed, Change, CodeRules, Destination, Protection, Remote, some_of};
-use crate::handover::short_digest;
+use crate::change::{Allowed, CodeRules, Destination, Protection, Remote};
+use crate::common::no_effect;
 use crate::ledger::Fact;
 use crate::shared::assignees::is_copilot;
-use crate::shared::code::{self, branch_name};
+use crate::shared::code;
 use crate::shared::opening::{Lifetime, Opening};
 use crate::shared::pulls::pull_route;
 use crate::text::Form;
@@ -62,18 +63,6 @@ pub(crate) struct CreatePullRequest {
     rules: CodeRules,
 }
 
-#[derive(Clone, Copy, Debug, Config)]
-enum AutoMerge {
-    Switch(bool),
-    By(Method),
-}
-
-impl Default for AutoMerge {
-    fn default() -> Self {
-        Self::Switch(false)
-    }
-}
-
 #[derive(Config)]
 pub(crate) struct Arguments {
     #[config(required)]
@@ -88,6 +77,13 @@ pub(crate) struct Arguments {
     labels: Vec<String>,
     #[config(hidden)]
     draft: Option<bool>,
+    // `base` says all that these would.
+    #[config(hidden, rename = "stack_position")]
+    _stack_position: Json,
+    #[config(hidden, rename = "stack_root")]
+    _stack_root: Json,
+    #[config(hidden, rename = "dependencies")]
+    _dependencies: Json,
 }
 
 pub(crate) struct Write {
@@ -107,19 +103,18 @@ impl Output for CreatePullRequest {
         .with_body_and_data()
         .named()
         .reviewable()
-        .sets(&["created_pr_number", "created_pr_url"]);
+        .sets(&["created_pr_number", "created_pr_url"])
+        .leaves(Trace::Key);
     type Arguments = Arguments;
     type Write = Write;
 
     fn validate(&self, node: &Node, reader: &mut Reader<'_>) {
         self.rules.validate(node, reader);
         if self.preserve_branch_name.known() == Some(&false) {
-            crate::common::no_effect(
-                node,
-                reader,
-                "recreate-ref",
-                "without `preserve-branch-name`, each branch is new",
-            );
+            no_effect(node, reader, "recreate-ref", "without `preserve-branch-name`, each branch is new");
+        }
+        if self.draft.known() == Some(&true) && self.auto_merge.known().is_none_or(|wanted| wanted.method().is_some()) {
+            no_effect(node, reader, "auto-merge", "GitHub merges no draft, and `draft` is not `false`");
         }
     }
 
@@ -208,8 +203,15 @@ impl Output for CreatePullRequest {
         if write.allowed.change.is_empty() && !*self.allow_empty {
             return Err(code::no_changes(&self.rules, writer));
         }
-        let remote = Remote::head(writer, &self.rules, &write.repo).await;
-        let opened = match writer.recall(&writer.key, || writer.recent_issues(&write.repo)).await? {
+        let remote = Remote::head(writer, &self.rules, self.rules.fork().unwrap_or(write.repo.clone())).await?;
+        let earlier = || async {
+            let mut earlier = writer.recent_pulls(&write.repo).await?;
+            if self.fallback_as_issue || self.rules.may_fall_back_to_issue() {
+                earlier.extend(writer.recent_issues(&write.repo).await?);
+            }
+            Ok(earlier)
+        };
+        let opened = match writer.recall(&writer.key, earlier).await? {
             Some(issue) if issue.pull_request.is_none() => {
                 writer.made(issue.number, &issue.html_url);
                 return Ok(());
@@ -221,8 +223,9 @@ impl Output for CreatePullRequest {
         writer.made(pull.number, &pull.html_url);
         writer.output("created_pr_number", pull.number);
         writer.output("created_pr_url", &pull.html_url);
-        self.follow_up(write, &pull, writer).await?;
-        remote.start_ci(&self.rules, &write.allowed, &write.branch).await
+        // A reviewer whom GitHub refuses must not keep the checks from starting.
+        let followed = self.follow_up(write, &pull, writer).await;
+        remote.start_ci(&self.rules, &write.allowed, &write.branch).await.and(followed)
     }
 
     fn keep(&self, write: &Write, writer: &Writer<'_>) -> Result<(), Refusal> {
@@ -231,61 +234,16 @@ impl Output for CreatePullRequest {
 }
 
 impl CreatePullRequest {
-    fn usual_base(&self, run: &Run, repo: &Repository) -> Option<String> {
-        let context = &run.context;
-        let of_run =
-            context.event["pull_request"]["base"]["ref"].as_str().or(context.git_ref.strip_prefix("refs/heads/"));
-        Some(self.base_branch.as_str())
-            .filter(|base| !base.is_empty())
-            .or(of_run.filter(|_| *repo == context.repository))
-            .map(str::to_owned)
-    }
-
-    fn base(&self, asked: Option<String>, check: &mut Check<'_>) -> Result<Option<String>, Refusal> {
-        let usual = self.usual_base(check.run, &check.repo());
-        let Some(asked) = asked.filter(|asked| !asked.is_empty() && Some(asked) != usual.as_ref()) else {
-            return Ok(usual);
-        };
-        for fact in check.ledger.facts.iter().filter(|_| self.stacked) {
-            if let Fact::Branch { names, proposal, .. } = fact
-                && names.contains(&asked)
-            {
-                check.envelope.after.push(proposal.clone());
-                return Ok(names.first().cloned());
-            }
-        }
-        if branch_name(&asked) != asked
-            || !self.allowed_base_branches.iter().any(|pattern| glob_matches(pattern, &asked))
-        {
-            let choices = listed(usual.iter().chain(self.allowed_base_branches.iter()));
-            refuse!("`{asked}` is not an allowed base; leave `base` out, or choose from: {choices}");
-        }
-        Ok(Some(asked))
-    }
-
-    fn branch(&self, local: &str, base: Option<&str>, check: &Check<'_>) -> Result<String, Refusal> {
-        let name = Some(branch_name(local)).filter(|name| !name.is_empty() && Some(name.as_str()) != base);
-        let fits = |name: &String| self.allowed_branches.iter().any(|pattern| glob_matches(pattern, name));
-        if !self.allowed_branches.is_empty() && !name.as_ref().is_some_and(fits) {
-            refuse!(
-                "the branch must be named like {}; pass such a name as `branch`",
-                listed(self.allowed_branches.iter())
-            );
-        }
-        let salt = short_digest(markers::WriteKey::new(check.run, "", &check.id()).to_string());
-        let name = match name {
-            Some(name) if *self.preserve_branch_name => name,
-            name => format!("{}-{}", name.as_ref().unwrap_or(&check.run.workflow.id), &salt[..8]),
-        };
-        Ok(branch_name(&format!("{}{}", self.branch_prefix, name.strip_prefix(&self.branch_prefix).unwrap_or(&name))))
+    fn people(&self) -> Vec<Json> {
+        self.assignees.iter().filter(|login| !is_copilot(login)).map(|login| json!(login)).collect()
     }
 
     /// The pull request, or `None` if an issue stands in for it.
     async fn open(&self, write: &Write, remote: &Remote<'_>, writer: &Writer<'_>) -> Result<Option<Issue>, Failure> {
         let Write { repo, allowed, body, branch, .. } = write;
-        let people: Vec<_> = self.assignees.iter().filter(|login| !is_copilot(login)).collect();
+
         let labels = self.fallback_labels.as_ref().map_or(&write.labels, |labels| labels);
-        let mut issue = json!({ "title": write.title, "labels": labels, "assignees": people });
+        let mut issue = json!({ "title": write.title, "labels": labels, "assignees": self.people() });
         if self.rules.protection() == Protection::FallbackToIssue && !allowed.protected.is_empty() {
             allowed
                 .hand_to_people(writer, repo, "This change touches protected files, so it was not pushed.", body, issue)
@@ -296,9 +254,7 @@ impl CreatePullRequest {
 
         let base = match self.push(write, remote, writer).await {
             Ok(base) => base,
-            Err(failure)
-                if self.fallback_as_issue && (failure.is_denial() || matches!(failure, Failure::Refused(_))) =>
-            {
+            Err(failure) if self.fallback_as_issue && failure.is_final() => {
                 let why = format!(
                     "This change could not be pushed: {}",
                     writer.run().inert(&failure.to_string().replace('\n', " "))
@@ -326,10 +282,12 @@ impl CreatePullRequest {
         }
         let draft = *self.draft || writer.session.caution.is_some();
         let link = format!("{}/{repo}/compare/{base}...{head}?expand=1", writer.run().context.server_url);
-        match writer
-            .open_pull(repo, &json!({ "title": write.title, "body": text, "head": head, "base": base, "draft": draft }))
-            .await
-        {
+        let mut pull = json!({ "title": write.title, "body": text, "head": head, "base": base, "draft": draft });
+        if remote.repo != *repo {
+            // GitHub needs the fork's name if it has the same owner, and lets only its owner open it to maintainers.
+            (pull["head_repo"], pull["maintainer_can_modify"]) = (json!(remote.repo.to_string()), json!(false));
+        }
+        match writer.open_pull(repo, &pull).await {
             Ok(pull) => Ok(Some(pull)),
             Err(failure) => {
                 writer.note(format!("the work is on the branch `{branch}`; open the pull request at {link}"));
@@ -348,105 +306,5 @@ impl CreatePullRequest {
                 Ok(None)
             }
         }
-    }
-
-    /// The branch to merge into, and the change as it goes onto that.
-    async fn place(&self, write: &Write, writer: &Writer<'_>) -> Result<(String, Change), Failure> {
-        let target = Remote::new(writer, &write.repo);
-        let base = match &write.base {
-            Some(base) => base.clone(),
-            None => target.default_branch().await?,
-        };
-        let Some(base_tip) = target.tip(&base).await? else { refuse!("the base branch `{base}` does not exist") };
-        let change = write.allowed.change.or_empty_commit(&write.title);
-        target.admit_merges(&change, &[base_tip.sha]).await?;
-        if target.contains(base_tip.sha, change.base).await? {
-            return Ok((base, change));
-        }
-        // As it stands, the pull request would hold commits that nothing has checked.
-        let conflict = match target.transplant(&change, &base_tip).await {
-            Err(Failure::Refused(conflict)) => conflict,
-            moved => return Ok((base, moved?)),
-        };
-        // Work on what the run's own pull request adds can only go to that one's branch.
-        let item = writer.run().subject().map(|subject| writer.run().item(&write.repo, subject.number));
-        let Some(item) = item.filter(|item| item.kind == Some(SubjectKind::PullRequest) && self.base_branch.is_empty())
-        else {
-            return Err(conflict.into());
-        };
-        let head = writer.live().open_pull(&item).await?.head;
-        let is_here = head.repo["full_name"].as_str().is_some_and(|name| same_name(name, &write.repo.to_string()));
-        if !is_here || !target.contains(head.sha.parse()?, change.base).await? {
-            return Err(conflict.into());
-        }
-        writer.note(format!("the change builds on {item}, so it is proposed to the branch of that"));
-        Ok((head.branch, change))
-    }
-
-    /// Puts the commits on the branch, and returns the name of the base.
-    async fn push(&self, write: &Write, remote: &Remote<'_>, writer: &Writer<'_>) -> Result<String, Failure> {
-        let (branch, (base, mut change)) = (&write.branch, self.place(write, writer).await?);
-        if writer.recall(&writer.key, || remote.history(branch)).await?.is_some() {
-            return Ok(base);
-        }
-        let existing = remote.tip(branch).await?;
-        if let Some(tip) = &existing {
-            let (pull, login) = (
-                writer.pull_from(&write.repo, &format!("{}:{branch}", remote.repo.owner)).await?,
-                writer.account.login().await?,
-            );
-            let is_theirs = pull.and_then(|pull| pull.user).is_some_and(|author| author.login != login);
-            let is_off_limits = is_theirs || *branch == base || *branch == remote.default_branch().await?;
-            match remote.remainder(&change, tip, &writer.key).await? {
-                Some(rest) => change = rest,
-                None if !is_off_limits && (!*self.preserve_branch_name || *self.recreate_ref) => {}
-                None if !is_off_limits && tip.sha == change.base && writer.session.is_rerun() => {}
-                None => refuse!("the branch `{branch}` exists already"),
-            }
-        }
-        remote.push(&change, branch, existing.map(|tip| tip.sha), *self.rules.signed_commits, &writer.key).await?;
-        Ok(base)
-    }
-
-    async fn follow_up(&self, write: &Write, pull: &Issue, writer: &Writer<'_>) -> Result<(), Failure> {
-        let (item, warned) = (writer.run().item(&write.repo, pull.number), writer.session.caution.is_some());
-        let labels: Vec<Json> =
-            write.labels.iter().map(String::as_str).chain(warned.then_some("needs-review")).map(Json::from).collect();
-        let people: Vec<Json> =
-            self.assignees.iter().filter(|login| !is_copilot(login)).map(|login| json!(login)).collect();
-        if !labels.is_empty() {
-            writer.add_labels(&item, &labels).await?;
-        }
-        let protected = some_of(write.allowed.protected.iter().map(String::as_str));
-        if warned || !protected.is_empty() {
-            let why = if warned {
-                "Detection did not pass this change".into()
-            } else {
-                format!("This changes protected files ({protected})")
-            };
-            let key = writer.key.part("review");
-            let body = format!("{why}, so a person must review it before it is merged.\n\n{}", key.marker());
-            writer.review(&item, &key, json!({ "event": "REQUEST_CHANGES", "body": body })).await?;
-        } else if !matches!(*self.auto_merge, AutoMerge::Switch(false)) {
-            let method = if let AutoMerge::By(method) = *self.auto_merge { method } else { Method::Squash };
-            let input = json!({ "input": { "pullRequestId": writer.live().pull(&item).await?.node_id, "mergeMethod": method.word().to_uppercase() } });
-            let holds =
-                || async { writer.live().pull(&item).await.map(|pull| pull.merged || !pull.auto_merge.is_null()) };
-            // GitHub refuses it for a draft, and for a branch with no rule to wait for. The pull request stands.
-            match writer.converge_by(holds, graphql!("enable_auto_merge"), input).await {
-                Err(failure) if failure.is_denial() => writer.note(format!("auto-merge is not on: {failure}")),
-                enabled => enabled?,
-            }
-        }
-        if !people.is_empty() {
-            writer.assign(&item, &people).await?;
-        }
-        if !self.reviewers.is_empty() || !self.team_reviewers.is_empty() {
-            writer.request_reviews(&item, &self.reviewers, &self.team_reviewers).await?;
-        }
-        if *self.close_older_pull_requests && !warned {
-            self.opening.close_older(&write.repo, pull.number, true, writer).await?;
-        }
-        Ok(())
     }
 }
