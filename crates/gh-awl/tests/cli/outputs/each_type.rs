@@ -18,6 +18,7 @@ struct Case {
     grants: Json,
     shell: Option<String>,
     refused: Map<Json>,
+    forbidding: Option<Json>,
     allowed: Map<Json>,
 }
 
@@ -48,21 +49,24 @@ fn transcript(key: &str, case: &Case) -> String {
     let workflow = Workflow::compile(&case.about, frontmatter);
     let github = workflow.start_github();
     let tool = if case.settings.get("tool").is_some() { "tool".into() } else { key.replace('-', "_") };
-    let run = |arguments: &Map<Json>| {
+    let run = |workflow: &Workflow, arguments: &Map<Json>| {
         let with = arguments.iter().map(|(name, value)| (name, id_in(&github.twin, value).unwrap_or(value.clone())));
         let shell = case.shell.iter().map(|command| json!({"shell": command}));
         workflow.try_turns(&shell.chain([json!({"call": tool, "with": with.collect::<Json>()})]).collect::<Vec<_>>())
     };
     let text = |value: &Json| value.as_str().unwrap_or_default().to_owned();
 
-    let refused = run(&case.refused);
+    let refused = match &case.forbidding {
+        Some(settings) => run(&Workflow::compile(&case.about, json!({"safe-outputs": {key: settings}})), &case.allowed),
+        None => run(&workflow, &case.refused),
+    };
     let turn = refused["turns"].as_array().and_then(|turns| turns.last()).unwrap_or(&Json::Null);
     assert!(
         turn["ok"] == false && refused["writes"] == json!([]) && refused["outputs"] == json!([]),
         "{key}: {refused:#}"
     );
 
-    let allowed = run(&case.allowed);
+    let allowed = run(&workflow, &case.allowed);
     let receipt = &allowed["receipts"][0];
     assert!(receipt["status"] == "applied" || receipt["status"] == "noted", "{key}: {allowed:#}");
     let writes = allowed["writes"].as_array().unwrap().iter();

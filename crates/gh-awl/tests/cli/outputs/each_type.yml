@@ -1,5 +1,6 @@
-# For each output: its `settings`, a call that is `refused` and one that is `allowed`. The run is manual unless `about`
-# names a kind of item, `shell` is what the agent does first, and `grants` is what the author adds to the writing job.
+# For each output: its `settings`, a call that they leave `allowed`, and either a call that is `refused` or settings
+# `forbidding` the first. The run is manual unless `about` names a kind of item, `shell` is what the agent does first,
+# and `grants` is what the author adds to the writing job.
 # COMMENT, REVIEW_NOTE and THREAD stand for ids in the twin.
 
 create-issue:
@@ -106,7 +107,7 @@ update-discussion:
 close-discussion:
   settings: {required-category: Ideas}
   about: discussion
-  refused: {reason: SPAM}
+  refused: {discussion_number: 12}
   allowed: {body: Done., reason: ANSWERED}
 
 create-pull-request:
@@ -159,7 +160,7 @@ submit-pull-request-review:
 
 reply-to-pull-request-review-comment:
   about: pull-request
-  refused: {comment_id: 99999, body: B}
+  refused: {comment_id: REVIEW_NOTE, body: B, pull_request_number: 10}
   allowed: {comment_id: REVIEW_NOTE, body: B}
 
 resolve-pull-request-review-thread:
@@ -182,7 +183,7 @@ add-reviewer:
 approve-workflow-run:
   settings: {allowed-workflows: [ci.yaml]}
   about: pull-request
-  refused: {run_id: 51}
+  forbidding: {allowed-workflows: [docs.yml]}
   allowed: {run_id: 50}
 
 create-check-run:
@@ -192,15 +193,15 @@ create-check-run:
   allowed: {conclusion: failure, title: T, summary: S, annotations: [{path: src/lib.rs, start_line: 1, message: M}]}
 
 create-code-scanning-alert:
-  refused: {file: ../x, line: 1, severity: error, message: M}
+  forbidding: false
   allowed: {file: src/lib.rs, line: 1, severity: info, message: M}
 
 autofix-code-scanning-alert:
-  refused: {alert_number: first, fix_description: D}
+  forbidding: false
   allowed: {alert_number: 1, fix_description: D, fix_code: C}
 
 update-release:
-  refused: {operation: append, body: B}
+  forbidding: false
   allowed: {tag: v1.0, operation: append, body: B}
 
 upload-asset:
@@ -225,7 +226,7 @@ update-project:
 
 create-project-status-update:
   settings: {project: 'https://github.com/orgs/octo/projects/1'}
-  refused: {body: B, target_date: soon}
+  refused: {body: B, project: 'https://github.com/orgs/octo/projects/2'}
   allowed: {body: B, status: AT_RISK, target_date: 2027-01-31}
 
 dispatch-workflow:
@@ -260,18 +261,18 @@ actions:
 
 noop:
   settings: {report-as-issue: true}
-  refused: {}
+  forbidding: false
   allowed: {message: All is well.}
 
 missing-tool:
-  refused: {tools: docker}
+  forbidding: false
   allowed: {tool: docker, reason: To build.}
 
 missing-data:
   settings: {create-issue: true}
-  refused: {}
+  forbidding: false
   allowed: {data_type: Logs}
 
 report-incomplete:
-  refused: {reason: ''}
+  forbidding: false
   allowed: {reason: The service is down.}
