@@ -76,6 +76,9 @@ async fn activate(job: &Job, delegate: &mut Delegate<'_>) -> Result<&'static str
         return Ok("the gates are open");
     }
     conditions::key(job)?;
+    if job.policy.workflow.lax && job.context.is_public() == Some(true) {
+        job.recorder.warn("this workflow has `strict: false`, and in a public repository anyone's text may reach it");
+    }
     if let Some(reason) = crate::model::daily::check(job, trigger.command.is_some() || trigger.label.is_some()).await {
         return skip("max-daily-ai-credits", reason);
     }

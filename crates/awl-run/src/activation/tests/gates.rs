@@ -234,3 +234,16 @@ async fn a_job_of_gates_alone_reads_and_writes_nothing_else() {
     let ran = bench.run_in(env).await;
     assert_eq!((ran.verdict().as_str(), ran.prompt.as_str(), bench.twin.request_count()), ("run", "", 1));
 }
+
+#[tokio::test]
+async fn a_workflow_that_is_not_strict_is_warned_of_in_a_public_repository() {
+    let mut bench = Bench::new("{}");
+    bench.policy["workflow"]["lax"] = true.into();
+    for is_private in [true, false] {
+        let mut delivery = bench.deliver("{name: issues, actor: writer}");
+        delivery.payload["repository"]["private"] = is_private.into();
+        assert_eq!(bench.run_in(bench.activation_env(&delivery)).await.verdict(), "run");
+        let record = awl_record::Record::open(&bench.folder.path().join(wire::RECORD_FOLDER)).unwrap();
+        assert_eq!(format!("{:?}", record.events()).contains("`strict: false`"), !is_private);
+    }
+}
