@@ -1,5 +1,6 @@
 //! Opens a record.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -7,6 +8,10 @@ use awl_policy::{Stage, wire};
 use serde::Deserialize;
 
 use crate::{Conclusion, Entry, Event, Outcome, StageRecord, VERSION};
+
+const MOST_FILE_BYTES: u64 = 128 << 20;
+/// In memory a value takes some fifty times the two bytes that it can take in a file.
+const MOST_VALUES: usize = 2_000_000;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
@@ -18,6 +23,8 @@ pub enum ReadError {
     Io(PathBuf, io::Error),
     #[error("{0} is damaged: {1}")]
     Damaged(PathBuf, serde_json::Error),
+    #[error("{0} is over the limit of {mebibytes} MiB or {MOST_VALUES} JSON values", mebibytes = MOST_FILE_BYTES >> 20)]
+    TooLarge(PathBuf),
 }
 
 /// The stages that have finished, in order.
@@ -36,7 +43,7 @@ impl Record {
         let mut stages = Vec::new();
         for stage in Stage::ALL {
             let path = folder.join(format!("{stage}.json"));
-            let Some(text) = read(&path)? else { continue };
+            let Some(text) = read_json(&path)? else { continue };
             let damaged = |error| ReadError::Damaged(path.clone(), error);
             match serde_json::from_str(&text).map_err(damaged)? {
                 Versioned { version } if version > VERSION => return Err(ReadError::Newer(path, version)),
@@ -57,7 +64,7 @@ impl Record {
     /// A stage's events, also if it never finished. A last line that a kill cut short is left out.
     pub fn entries(&self, stage: Stage) -> Result<Vec<Entry>, ReadError> {
         let path = self.folder.join(format!("{stage}.jsonl"));
-        let text = read(&path)?.unwrap_or_default();
+        let text = read_json(&path)?.unwrap_or_default();
         let lines = text.split_inclusive('\n').filter(|line| line.ends_with('\n'));
         lines.map(|line| serde_json::from_str(line).map_err(|error| ReadError::Damaged(path.clone(), error))).collect()
     }
@@ -83,8 +90,59 @@ impl Record {
 }
 
 fn read(path: &Path) -> Result<Option<String>, ReadError> {
-    match fs::read_to_string(path) {
+    let failed = |error| ReadError::Io(path.into(), error);
+    match fs::metadata(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        text => text.map(Some).map_err(|error| ReadError::Io(path.into(), error)),
+        Err(error) => Err(failed(error)),
+        Ok(found) if !found.is_file() => Err(failed(io::Error::other("it is no plain file"))),
+        Ok(found) if found.len() > MOST_FILE_BYTES => Err(ReadError::TooLarge(path.into())),
+        Ok(found) => {
+            fs::File::open(path).and_then(|file| io::read_to_string(file.take(found.len()))).map(Some).map_err(failed)
+        }
+    }
+}
+
+fn read_json(path: &Path) -> Result<Option<String>, ReadError> {
+    match read(path)? {
+        Some(text) if text.len() > MOST_VALUES && count_values(&text) > MOST_VALUES => {
+            Err(ReadError::TooLarge(path.into()))
+        }
+        text => Ok(text),
+    }
+}
+
+/// About how many values a text of JSON holds, without building them.
+fn count_values(json: &str) -> usize {
+    let (mut bytes, mut in_string, mut count) = (json.bytes(), false, 0);
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'"' => in_string = !in_string,
+            b',' | b'[' | b'{' if !in_string => count += 1,
+            _ => {}
+        }
+    }
+    count
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_past_a_limit_is_refused_before_it_is_parsed() {
+        let folder = tempfile::tempdir().unwrap();
+        let (record, path) =
+            (Record { folder: folder.path().into(), stages: Vec::new() }, folder.path().join("agent.jsonl"));
+        let call = |arguments: &str| {
+            let event = r#""at":"2027-01-01T00:00:00Z","area":"engine","type":"tool_call","id":"1","name":"a""#;
+            fs::write(&path, format!("{{{event},\"arguments\":{arguments}}}\n")).unwrap();
+            record.entries(Stage::Agent)
+        };
+        let zeros = "0,".repeat(MOST_VALUES);
+        assert_eq!(call(&format!(r#""\"{zeros}""#)).unwrap().len(), 1, "commas in a text are no values");
+        assert!(matches!(call(&format!("[{zeros}0]")), Err(ReadError::TooLarge(_))));
+        fs::File::create(&path).unwrap().set_len(MOST_FILE_BYTES + 1).unwrap();
+        assert!(matches!(record.entries(Stage::Agent), Err(ReadError::TooLarge(_))));
     }
 }

@@ -37,8 +37,17 @@ struct State {
 impl Recorder {
     pub fn create(folder: &Path, stage: Stage) -> io::Result<Self> {
         fs::create_dir_all(folder)?;
-        let state = State { file: Some(File::create(folder.join(format!("{stage}.jsonl")))?), ..State::default() };
-        Ok(Self { state: Arc::new(Mutex::new(state)), listener: None, folder: Arc::new(folder.to_owned()) })
+        Ok(Self::writing_to(File::create(folder.join(format!("{stage}.jsonl")))?, folder))
+    }
+
+    /// Goes on with a stage's part, for a step that follows the stage's own.
+    pub fn resume(folder: &Path, stage: Stage) -> io::Result<Self> {
+        Ok(Self::writing_to(File::options().append(true).open(folder.join(format!("{stage}.jsonl")))?, folder))
+    }
+
+    fn writing_to(file: File, folder: &Path) -> Self {
+        let state = State { file: Some(file), ..State::default() };
+        Self { state: Arc::new(Mutex::new(state)), listener: None, folder: Arc::new(folder.to_owned()) }
     }
 
     pub fn with_listener(self, stage: Stage, listener: Listener) -> Self {
@@ -62,6 +71,11 @@ impl Recorder {
 
     pub fn redactor(&self) -> Arc<Redactor> {
         Arc::clone(&self.state().redactor)
+    }
+
+    /// Takes every known secret out of a value's keys and strings.
+    pub fn redact(&self, json: &mut Json) {
+        redact(json, &self.redactor());
     }
 
     pub fn emit(&self, event: impl Into<Event>) {
@@ -99,7 +113,7 @@ impl Recorder {
     /// Writes a value into the record as JSON.
     pub fn save(&self, name: &str, value: &impl Serialize) -> io::Result<()> {
         let mut json = serde_json::to_value(value)?;
-        redact(&mut json, &self.redactor());
+        self.redact(&mut json);
         fs::write(self.folder.join(name), format!("{json:#}\n"))
     }
 

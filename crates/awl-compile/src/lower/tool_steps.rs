@@ -83,7 +83,10 @@ pub(super) fn add(plan: &Plan<'_>, jobs: &mut Map<Job>, diagnostics: &mut Diagno
     if !slots.is_empty() {
         let job = &mut jobs[Stage::SafeOutputs.job()];
         let steps = saving_steps(job, &slots);
-        insert(job, steps, |_| None);
+        // The record's upload, which follows the stage, goes last, so that it tells whether the save happened.
+        let upload =
+            job.steps.iter().position(|step| is_stage(step, Stage::SafeOutputs)).map(|at| job.steps.remove(at + 1));
+        job.steps.extend(steps.into_iter().chain(upload));
         job.cache_mode = job.cache_mode.or_else(|| cache_mode_for_saving(plan));
     }
 }

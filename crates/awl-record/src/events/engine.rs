@@ -89,23 +89,24 @@ pub struct Usage {
 impl Usage {
     /// All that the model read.
     pub fn prompt(&self) -> u64 {
-        self.input + self.cache_read + self.cache_write
+        self.input.saturating_add(self.cache_read).saturating_add(self.cache_write)
     }
 
     pub fn tokens(&self) -> u64 {
-        self.prompt() + self.output + self.reasoning
+        self.prompt().saturating_add(self.output).saturating_add(self.reasoning)
     }
 }
 
+/// The counts come from providers and from artifacts, so no sum of them may overflow.
 impl std::ops::AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
-        self.input += other.input;
-        self.cache_read += other.cache_read;
-        self.cache_write += other.cache_write;
-        self.cache_write_hour += other.cache_write_hour;
-        self.output += other.output;
-        self.reasoning += other.reasoning;
-        self.searches += other.searches;
+        self.input = self.input.saturating_add(other.input);
+        self.cache_read = self.cache_read.saturating_add(other.cache_read);
+        self.cache_write = self.cache_write.saturating_add(other.cache_write);
+        self.cache_write_hour = self.cache_write_hour.saturating_add(other.cache_write_hour);
+        self.output = self.output.saturating_add(other.output);
+        self.reasoning = self.reasoning.saturating_add(other.reasoning);
+        self.searches = self.searches.saturating_add(other.searches);
     }
 }
 

@@ -15,12 +15,14 @@ use awl_syntax::Word;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::files::{Change, Files};
+use super::files::{Change, Files, MOST_BYTES};
 use super::{VERSION, merge};
 use crate::{Error, Job};
 
 const PENDING_FOLDER: &str = "awl/cache-pending";
 const REMEMBERED_WRITES: usize = 200;
+/// A file's content grows when it is written as JSON, and a change holds it twice.
+const MOST_STORED_BYTES: u64 = 4 * MOST_BYTES as u64;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 struct Snapshot {
@@ -65,11 +67,13 @@ fn pending_path(job: &Job, slot: &str) -> PathBuf {
 }
 
 pub(crate) fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Error> {
-    match fs::read(path) {
+    match fs::metadata(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        bytes => {
-            Ok(serde_json::from_slice(&bytes?).map_err(|error| format!("{} is damaged: {error}", path.display()))?)
+        Ok(found) if found.len() > MOST_STORED_BYTES => {
+            Err(format!("{} is larger than {} MiB", path.display(), MOST_STORED_BYTES >> 20).into())
         }
+        _ => Ok(serde_json::from_slice(&fs::read(path)?)
+            .map_err(|error| format!("{} is damaged: {error}", path.display()))?),
     }
 }
 

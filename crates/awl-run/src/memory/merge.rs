@@ -29,9 +29,23 @@ pub(super) fn apply(files: &mut Files, changes: &[Change]) -> Vec<String> {
                 Some(merged)
             }
         };
-        files.extend(merged.map(|content| (path.clone(), content)));
+        if let Some(content) = merged {
+            overruled.extend(make_room(files, path));
+            files.insert(path.clone(), content);
+        }
     }
     overruled
+}
+
+/// Removes the files that could not stand in one folder with a file at `path`, and gives their paths.
+fn make_room(files: &mut Files, path: &str) -> Vec<String> {
+    let inside = format!("{path}/");
+    let below =
+        files.range(inside.clone()..).map(|(other, _)| other.as_str()).take_while(|other| other.starts_with(&inside));
+    let above = path.match_indices('/').map(|(end, _)| &path[..end]).filter(|folder| files.contains_key(*folder));
+    let in_the_way: Vec<String> = above.chain(below).map(Into::into).collect();
+    in_the_way.iter().for_each(|other| _ = files.remove(other));
+    in_the_way
 }
 
 fn merge(path: &str, base: &Content, ours: &Content, theirs: &Content, has_clash: &mut bool) -> Content {
@@ -119,6 +133,14 @@ fn keep_both_sides(conflicted: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_file_and_a_folder_of_one_name_do_not_both_stay() {
+        let mut files = Files::from(["a", "b/1", "b/2", "b.md"].map(|path| (path.to_owned(), "theirs".into())));
+        let ours = ["a/1", "b"].map(|path| Change { path: path.into(), before: None, after: Some("ours".into()) });
+        assert_eq!(apply(&mut files, &ours), ["a", "b/1", "b/2"]);
+        assert_eq!(Vec::from_iter(files.keys()), ["a/1", "b", "b.md"]);
+    }
 
     fn merged(path: &str, base: Option<&str>, ours: Option<&str>, theirs: Option<&str>) -> (Option<String>, bool) {
         let mut files: Files = theirs.map(|text| (path.to_owned(), text.into())).into_iter().collect();

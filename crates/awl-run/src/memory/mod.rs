@@ -166,7 +166,12 @@ fn readable(bytes: &[u8]) -> String {
 }
 
 /// The last stage's part: counts the run's variants, saves memory if the verdict is clean, and amends `conclusion`.
-pub async fn conclude(job: &Job, handover: &Handover, clearance: &Clearance, conclusion: Conclusion) -> Conclusion {
+pub(crate) async fn conclude(
+    job: &Job,
+    handover: &Handover,
+    clearance: &Clearance,
+    conclusion: Conclusion,
+) -> Conclusion {
     let is_staged = *job.policy.outputs.settings.staged;
     let (mut saved, mut staged, mut failures) = (Vec::new(), Vec::new(), Vec::new());
     let may_count = !is_staged && !matches!(clearance, Clearance::Denied(_));

@@ -1,10 +1,11 @@
 //! The steps beside a stage's own that tools and memory need.
 
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use awl_policy::tools::chore::Chore;
 use awl_policy::{ContextError, Env, Stage, wire};
-use awl_record::{Listener, Record};
+use awl_record::{Event, Listener, Record, Recorder};
 use awl_syntax::Config;
 
 use super::step_filter;
@@ -22,7 +23,7 @@ pub async fn run(
     cancel: CancellationToken,
 ) -> Result<Report, Error> {
     let chore = Chore::from_json(&chore.into())?;
-    let temp = std::path::PathBuf::from(env.get("RUNNER_TEMP").ok_or(ContextError("RUNNER_TEMP"))?);
+    let temp = PathBuf::from(env.get("RUNNER_TEMP").ok_or(ContextError("RUNNER_TEMP"))?);
     fs::create_dir_all(temp.join(wire::RECORD_FOLDER))?;
     // A job starts its stage's record afresh, so a chore must not be given the real one.
     env.set("RUNNER_TEMP", temp.join(RECORDS).join(stage.job()).to_string_lossy());
@@ -34,9 +35,27 @@ pub async fn run(
         Chore::MergeCache => memory::cache::settle(&job, false).map(|()| "merged with the newest cache"),
         Chore::CheckCache => memory::cache::settle(&job, true).map(|()| "the cache holds this run's changes"),
     };
-    job.finish(
+    let (events, record) = (job.recorder.events(), job.temp.join(wire::RECORD_FOLDER));
+    let report = job.finish(
         result.map_or_else(|error| Conclusion::new(Outcome::Failed, crate::explain(&*error)), Conclusion::proceed),
-    )
+    )?;
+    if stage == Stage::SafeOutputs {
+        amend(&record, events, &report.conclusion)?;
+    }
+    Ok(report)
+}
+
+/// The cache is saved after the last stage has written its record, which must still say how the run ended.
+fn amend(folder: &Path, events: Vec<Event>, ending: &Conclusion) -> Result<(), Error> {
+    let Some(mut record) = Record::open(folder)?.stage(Stage::SafeOutputs).cloned() else { return Ok(()) };
+    let recorder = Recorder::resume(folder, Stage::SafeOutputs)?;
+    events.into_iter().for_each(|event| recorder.emit(event));
+    if ending.is_failure() {
+        record.conclusion =
+            Conclusion::new(Outcome::Failed, format!("{}; before that: {}", ending.reason, record.conclusion.reason));
+    }
+    record.finished = jiff::Timestamp::now();
+    Ok(recorder.finish(&record)?)
 }
 
 async fn prepare(job: &Job) -> Result<(), Error> {

@@ -35,6 +35,20 @@ steps: [run: 'echo step >> /tmp/gh-aw/repo-memory/default/log.md']",
 }
 
 #[test]
+fn the_record_tells_whether_the_cache_was_saved() {
+    let project = project("tools: {cache-memory: true}");
+    let audit = |steps: &str| {
+        let report = project.try_scenario(&format!("{steps}agent: [shell: echo a > /tmp/gh-aw/cache-memory/a.txt]"));
+        project.awl(&["audit", "--json", report["record"].as_str().unwrap()]).json()
+    };
+    assert!(audit("")["notes"].to_string().contains("saved cache-memory: a.txt"));
+    // A save that fails passes silently, as this stand-in does.
+    let lost = audit("steps: {Save cache-memory: {}}\n");
+    assert_eq!(lost["outcome"], "failed");
+    assert!(lost["reason"].as_str().unwrap().starts_with("cache-memory was not saved"), "{lost:#}");
+}
+
+#[test]
 fn only_the_saving_job_may_write_the_cache() {
     let project = crate::harness::Project::with_workflow("---\non: issues\ntools: {cache-memory: true}\n---\nWork.\n");
     project.awl(&["compile", "--offline"]).success();
