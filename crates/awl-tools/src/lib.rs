@@ -16,7 +16,7 @@ pub use crate::commands::{command_endpoint, command_script, describe_arguments};
 pub use crate::filter::{Filter, ReadError, Withheld, is_public_repository};
 pub use crate::gh::{Caller, gh_proxy};
 pub use crate::github::GithubReads;
-pub use crate::github::page_of_text;
+
 pub use crate::mcp::{McpClient, McpError, mcp_endpoint, serve_mcp_stdio};
 pub use crate::toolbox::{Group, Toolbox};
 pub use crate::web::WebFetch;

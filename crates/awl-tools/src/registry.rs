@@ -5,10 +5,16 @@ use serde_json::{Map, Value, json};
 
 pub const DEFAULT_REGISTRY: &str = "https://api.mcp.github.com/v0.1";
 
+const MOST_BYTES: usize = 8 << 20;
+
 #[derive(Debug, thiserror::Error)]
 pub enum RegistryError {
     #[error("cannot read the MCP registry")]
     Unreadable(#[from] reqwest::Error),
+    #[error("the MCP registry's answer is not a list of servers")]
+    Malformed(#[from] serde_json::Error),
+    #[error("the MCP registry's answer is larger than {} MiB", MOST_BYTES >> 20)]
+    TooLarge,
     #[error("the registry has no server named `{0}`; `awl mcp add` alone lists some")]
     NotFound(String),
     #[error("several servers match: {0}; give one's whole name")]
@@ -73,7 +79,14 @@ pub async fn search(registry: &str, words: &str) -> Result<Vec<Listing>, Registr
     let request = crate::http_client(registry).timeout(std::time::Duration::from_secs(30)).build()?;
     let request = request.get(format!("{}/servers", registry.trim_end_matches('/')));
     let request = request.query(&[("search", words), ("version", "latest"), ("limit", "100")]);
-    let page: Page = request.send().await?.error_for_status()?.json().await?;
+    let (mut response, mut body) = (request.send().await?.error_for_status()?, Vec::new());
+    while let Some(chunk) = response.chunk().await? {
+        body.extend(chunk);
+        if body.len() > MOST_BYTES {
+            return Err(RegistryError::TooLarge);
+        }
+    }
+    let page: Page = serde_json::from_slice(&body)?;
     Ok(page.servers.into_iter().map(|entry| entry.server).collect())
 }
 

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use awl_policy::{BoxFuture, Reply, Tool, Toolset};
 use awl_record::Recorder;
 use awl_record::events::tools::ToolsEvent;
-use awl_text::Redactor;
+
 use serde_json::Value;
 
 /// Model APIs refuse longer names, and agent CLIs add a prefix of their own.
@@ -97,7 +97,7 @@ impl Toolbox {
     }
 
     /// Calls a tool by its name in its own group.
-    pub async fn call_in(&self, group: &Group, tool: &str, arguments: Value) -> Reply {
+    pub(crate) async fn call_in(&self, group: &Group, tool: &str, arguments: Value) -> Reply {
         let started = Instant::now();
         let call = group.toolset.call(tool, if arguments.is_null() { serde_json::json!({}) } else { arguments });
         let mut reply = match group.timeout {
@@ -106,9 +106,8 @@ impl Toolbox {
                 .await
                 .unwrap_or_else(|_| Reply::error(format!("`{tool}` gave no answer in {} s", limit.as_secs()))),
         };
-        let redactor = self.recorder.redactor();
-        reply.text = redactor.redact(&reply.text).into_owned();
-        reply.raw.iter_mut().for_each(|raw| redact(raw, &redactor));
+        reply.text = self.recorder.redactor().redact(&reply.text).into_owned();
+        reply.raw.iter_mut().for_each(|raw| self.recorder.redact(raw));
         self.recorder.emit(ToolsEvent::Called {
             server: group.name.clone(),
             tool: tool.into(),
@@ -143,13 +142,4 @@ pub(crate) fn no_such_tool(name: &str, tools: &[Tool]) -> Reply {
     let closest = awl_syntax::closest(name, tools.iter().map(|tool| tool.name.as_str()));
     let hint = closest.map(|closest| format!("; did you mean `{closest}`?")).unwrap_or_default();
     Reply::error(format!("this workflow has no tool named `{name}`{hint}"))
-}
-
-fn redact(value: &mut Value, redactor: &Redactor) {
-    match value {
-        Value::String(text) => *text = redactor.redact(text).into_owned(),
-        Value::Array(items) => items.iter_mut().for_each(|item| redact(item, redactor)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| redact(field, redactor)),
-        _ => {}
-    }
 }

@@ -7,7 +7,7 @@ use http::header::{ACCEPT, CONTENT_TYPE, HeaderName, LOCATION, USER_AGENT};
 use serde_json::Value;
 use url::Url;
 
-use crate::page_of_text;
+use crate::github::page_of_text;
 
 const NAME: &str = "web_fetch";
 const MOST_BYTES: usize = 10 << 20;

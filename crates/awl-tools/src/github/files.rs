@@ -62,6 +62,19 @@ pub(super) async fn commit(call: &Call<'_>) -> Result<Answer, ReadError> {
     Ok(answer.with_json(commit))
 }
 
+/// GitHub gives a whole file's blame at once, so the window and the pages are cut here.
+pub(super) async fn blame(call: &Call<'_>, query: &str) -> Result<Answer, ReadError> {
+    let mut answer = call.graphql(query, "/repository/object/blame/ranges").await?;
+    let number = |name, default| call.arguments.number(name).unwrap_or(default);
+    let (first, last) = (number("start_line", 1), number("end_line", u64::MAX));
+    let (skipped, size) = (number("after", 0) as usize, number("perPage", 100).clamp(1, 100) as usize);
+    let Value::Array(mut ranges) = answer.take_json() else { return Ok(answer) };
+    ranges.retain(|range| range["endingLine"].as_u64() >= Some(first) && range["startingLine"].as_u64() <= Some(last));
+    let next = (ranges.len().saturating_sub(skipped) > size).then(|| json!({ "after": skipped + size }));
+    Ok(answer
+        .with_json(json!({ "items": ranges.into_iter().skip(skipped).take(size).collect::<Value>(), "next": next })))
+}
+
 /// A tag, with its message if it has one.
 pub(super) async fn tag(call: &Call<'_>) -> Result<Answer, ReadError> {
     let mut answer = call.get("/repos/{owner}/{repo}/git/ref/tags/{tag*}", None).await?;

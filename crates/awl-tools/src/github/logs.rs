@@ -10,6 +10,7 @@ use crate::filter::Content;
 const DEFAULT_LINES: u64 = 500;
 /// The most bytes that are unpacked of one artifact.
 const UNPACKED_LIMIT: u64 = 16 << 20;
+const MOST_FILES: usize = 1000;
 
 /// The end of one job's log, or of the log of each job in a run.
 pub(super) async fn job_logs(call: &Call<'_>) -> Result<Answer, ReadError> {
@@ -64,12 +65,19 @@ fn unpack(archive: &[u8]) -> zip::result::ZipResult<String> {
     let (mut archive, mut text, mut room) =
         (zip::ZipArchive::new(Cursor::new(archive))?, String::new(), UNPACKED_LIMIT);
     for index in 0..archive.len() {
+        if room == 0 || index == MOST_FILES {
+            text += &format!("[the rest is past the limit of {} MiB or {MOST_FILES} files]\n", UNPACKED_LIMIT >> 20);
+            break;
+        }
         let (mut file, mut bytes) = (archive.by_index(index)?, Vec::new());
         if file.is_file() {
             room -= (&mut file).take(room).read_to_end(&mut bytes)? as u64;
             text += &format!("=== {} ({} bytes)\n", String::from_utf8_lossy(file.name_raw()), file.size());
             if !bytes.contains(&0) {
-                text.extend([&String::from_utf8_lossy(&bytes), "\n"]);
+                text.extend([
+                    &*String::from_utf8_lossy(&bytes),
+                    if (bytes.len() as u64) < file.size() { "[cut]\n" } else { "\n" },
+                ]);
             }
         }
     }

@@ -15,7 +15,7 @@ use awl_policy::{BoxFuture, Reply, Tool, Toolset, glob_matches};
 use serde_json::Value;
 
 use self::read::Read;
-pub use self::trim::page_of_text;
+pub(crate) use self::trim::page_of_text;
 use crate::Filter;
 use crate::toolbox::no_such_tool;
 

@@ -184,14 +184,18 @@ impl Read {
             return Err(ReadError::Invalid(format!("`method` must be one of {}", methods.join(", "))));
         };
         (self.prepare)(&mut arguments);
-        let call = Call { filter, tool: self.name, arguments };
+        let mut call = Call { filter, tool: self.name, arguments: arguments.clone() };
+        // Without `perPage`, `page` is a part of a long text, of which GitHub knows nothing.
+        if self.arguments.iter().all(|argument| argument.name != "perPage") {
+            call.arguments.0.remove("page");
+        }
         let answer = match *target {
             Target::Get(template) => call.get(template, None).await?,
             Target::Diff(template) => call.get(template, Some("application/vnd.github.diff")).await?,
             Target::Graphql(query, pointer) => call.graphql(query, pointer).await?,
             Target::Custom(run) => run(&call).await?,
         };
-        Ok(answer.render(&call.arguments))
+        Ok(answer.render(&arguments))
     }
 
     /// Reads the arguments as leniently as is safe: models mix up spellings, and write numbers as text.

@@ -89,7 +89,7 @@ impl Answer {
 }
 
 /// One part of a text that may be too long for a reply.
-pub fn page_of_text(bytes: &[u8], page: u64) -> String {
+pub(crate) fn page_of_text(bytes: &[u8], page: u64) -> String {
     if bytes.iter().take(8000).any(|&byte| byte == 0) {
         return format!("[{} bytes that are not text]", bytes.len());
     }

@@ -6,11 +6,11 @@ use std::sync::Mutex;
 use awl_policy::tools::Server;
 use awl_policy::{BoxFuture, Reply, Tool, Toolset};
 use http::{HeaderName, HeaderValue};
-use rmcp::model::{CallToolRequestParams, ContentBlock, ResourceContents};
+use rmcp::model::{CallToolRequestParams, ContentBlock, ProtocolVersion, ResourceContents};
 use rmcp::service::{ClientInitializeError, RunningService, ServiceError};
 use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError};
 use rmcp::transport::{IntoTransport, StreamableHttpClientTransport};
-use rmcp::{RoleClient, ServiceExt};
+use rmcp::{ClientLifecycleMode, ClientServiceExt, RoleClient};
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncWrite};
 
@@ -41,7 +41,7 @@ impl McpClient {
         output: impl AsyncRead + Send + Unpin + 'static,
         input: impl AsyncWrite + Send + Unpin + 'static,
     ) -> Result<Self, McpError> {
-        Self::connect(settings, (output, input)).await
+        Self::list(settings, greet((output, input), ClientLifecycleMode::Initialize).await?).await
     }
 
     /// Talks to `url`, and to nothing else: the headers hold its credentials, so no redirect is followed.
@@ -62,17 +62,19 @@ impl McpClient {
         let client = proxy.into_iter().fold(client, reqwest::ClientBuilder::proxy).build().map_err(failed)?;
         let config =
             StreamableHttpClientTransportConfig::with_uri(url).custom_headers(headers).reinit_on_expired_session(true);
-        Self::connect(settings, StreamableHttpClientTransport::with_client(client, config)).await
+        let transport = || StreamableHttpClientTransport::with_client(client.clone(), config.clone());
+        let service = match greet(transport(), ClientLifecycleMode::Initialize).await {
+            Ok(service) => service,
+            // The newest protocol has no `initialize`, and a server need not speak an older one.
+            Err(refused) => {
+                let newest = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] };
+                greet(transport(), newest).await.map_err(|_| refused)?
+            }
+        };
+        Self::list(settings, service).await
     }
 
-    async fn connect<E, A>(settings: &Server, transport: impl IntoTransport<RoleClient, E, A>) -> Result<Self, McpError>
-    where
-        E: std::error::Error + Send + Sync + 'static,
-    {
-        let service = ().serve(transport).await.map_err(|error| match error {
-            ClientInitializeError::TransportError { error, .. } => McpError::Handshake(root_cause(&*error.error)),
-            other => McpError::Handshake(other.to_string()),
-        })?;
+    async fn list(settings: &Server, service: RunningService<RoleClient, ()>) -> Result<Self, McpError> {
         let offered = service.list_all_tools().await.map_err(|error| McpError::Handshake(root_cause(&error)))?;
         let names: Vec<_> = offered.iter().map(|tool| &*tool.name).collect();
         if let Some(tool) = settings.first_missing(names.iter().copied()) {
@@ -125,6 +127,19 @@ impl Toolset for McpClient {
             }
         })
     }
+}
+
+async fn greet<E, A>(
+    transport: impl IntoTransport<RoleClient, E, A>,
+    mode: ClientLifecycleMode,
+) -> Result<RunningService<RoleClient, ()>, McpError>
+where
+    E: std::error::Error + Send + Sync + 'static,
+{
+    ().serve_with_lifecycle(transport, mode).await.map_err(|error| match error {
+        ClientInitializeError::TransportError { error, .. } => McpError::Handshake(root_cause(&*error.error)),
+        other => McpError::Handshake(other.to_string()),
+    })
 }
 
 /// The innermost cause. The layers around it name only the library's types.

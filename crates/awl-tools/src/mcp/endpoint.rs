@@ -65,10 +65,17 @@ impl ServerHandler for Handler {
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Reply { ok, text, raw } =
-            self.0.call(&request.name, Value::Object(request.arguments.unwrap_or_default())).await;
+        let name = &*request.name;
+        let call = self.0.call(name, Value::Object(request.arguments.unwrap_or_default()));
+        let Some(Reply { ok, text, raw }) = context.ct.run_until_cancelled(call).await else {
+            return Err(ErrorData::internal_error("the call was cancelled", None));
+        };
+        // To the protocol, an unknown tool is a fault of the request, and no result.
+        if !ok && !self.0.also_answers(name) && self.0.tools().iter().all(|tool| tool.name != name) {
+            return Err(ErrorData::invalid_params(text, None));
+        }
         let content = raw.and_then(|mut raw| serde_json::from_value(raw["content"].take()).ok());
         let content = content.unwrap_or_else(|| vec![ContentBlock::text(text)]);
         Ok(if ok { CallToolResult::success(content) } else { CallToolResult::error(content) }.into())

@@ -82,9 +82,10 @@ async fn the_toolbox_routes_limits_and_redacts() {
     let endpoint = endpoint();
     assert_eq!(call(&endpoint, "second_echo", json!({})).await, "second {}");
     assert_eq!(call(&endpoint, "stall", json!({})).await, "`stall` gave no answer in 1 s");
+    let unknown = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": "ecko" } });
     assert_eq!(
-        call(&endpoint, "ecko", json!({})).await,
-        "this workflow has no tool named `ecko`; did you mean `echo`?"
+        serde_json::from_str::<Value>(&send(&endpoint, "POST", "/mcp", &HEADERS, &unknown).await.1).unwrap()["error"],
+        json!({ "code": -32602, "message": "this workflow has no tool named `ecko`; did you mean `echo`?" })
     );
     assert!(!call(&endpoint, "echo", json!({ "key": "a-secret-of-the-run" })).await.contains("secret-of"));
     let from_a_page = [&HEADERS[..], &[("origin", "https://example.com")]].concat();
@@ -116,4 +117,24 @@ async fn a_server_offers_only_its_allowed_tools_and_must_have_them() {
     assert!(server.await.is_err());
     assert!(!client.call("echo", json!({})).await.ok);
     assert!(client.lost().is_some());
+}
+
+#[tokio::test]
+async fn a_server_that_has_no_initialize_is_reached() {
+    let inner = endpoint();
+    let newest_only = Service::new(move |request: awl_gateway::Request| {
+        let inner = inner.clone();
+        async move {
+            match request.headers().get("mcp-method") {
+                Some(method) if method != "initialize" => inner.call(request).await,
+                _ => awl_gateway::text_response(http::StatusCode::BAD_REQUEST, "unsupported protocol version"),
+            }
+        }
+    });
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}/mcp", listener.local_addr().unwrap());
+    tokio::spawn(newest_only.serve(listener));
+    let client =
+        McpClient::over_http(&Server::from_json(&json!({ "url": url })).unwrap(), &url, &[], None).await.unwrap();
+    assert_eq!(client.call("echo", json!({})).await, Reply::ok("first {}"));
 }

@@ -58,6 +58,7 @@ async fn every_path(level: Option<&str>) -> Vec<(String, String)> {
         ("list_commits", json!({ "sha": commit })),
         ("get_file_contents", json!({ "path": "new.txt", "ref": "refs/pull/3/head" })),
         ("get_file_contents", json!({ "path": "new.txt", "sha": commit })),
+        ("get_file_blame", json!({ "path": "new.txt", "ref": commit })),
         ("list_discussions", json!({})),
         ("get_discussion", json!({ "discussionNumber": 5 })),
         ("get_discussion_comments", json!({ "discussionNumber": 6 })),

@@ -49,7 +49,7 @@ async fn every_method_of_every_tool_reaches_github() {
     let job = bench.json("list_workflow_jobs", json!({ "run_id": run })).await["jobs"][1]["id"].clone();
     let samples = json!({
         "issue_number": 2, "pullNumber": 4, "discussionNumber": 5, "alertNumber": 1, "findingNumber": 1, "project_number": 1,
-        "sha": "main", "tag": "v1", "name": "bug", "query": "a", "org": "octo", "owner": "octo", "team_slug": "core",
+        "sha": "main", "path": "src/main.rs", "user": "maintainer", "tag": "v1", "name": "bug", "query": "a", "org": "octo", "owner": "octo", "team_slug": "core",
         "gist_id": "1", "notificationID": "1", "ghsaId": "GHSA-1", "field_id": 1, "item_id": 1, "view_id": "V", "status_update_id": "S", "run_id": run,
     });
     let mut failures = Vec::new();
@@ -84,6 +84,27 @@ async fn every_method_of_every_tool_reaches_github() {
     assert_eq!(
         log,
         format!("=== job {job} \"test\": \"failure\"\n[1 earlier lines; raise `tail_lines` for them]\ntwo\nthree\n")
+    );
+}
+
+#[tokio::test]
+async fn blame_is_cut_to_a_window_and_teams_are_a_persons_own() {
+    let bench = Bench::new("teams: {core: [maintainer], docs: [writer]}", json!({})).await;
+    let [first, second] = ["a\nb\nc\n", "a\nB\nc\n"]
+        .map(|text| bench.twin.commit("octo/demo", "main", &[("f", text.as_bytes())]).unwrap());
+    let blame = bench.json("get_file_blame", json!({ "path": "f", "start_line": 2, "perPage": 1 })).await;
+    assert_eq!(
+        [&blame["items"][0]["commit"]["oid"], &blame["next"]],
+        [&json!(second), &json!({ "after": 1 })],
+        "{blame}"
+    );
+    let blame = bench.json("get_file_blame", json!({ "path": "f", "start_line": 2, "after": 1 })).await;
+    assert_eq!([&blame["items"][0]["commit"]["oid"], &blame["items"][0]["startingLine"]], [&json!(first), &json!(3)]);
+
+    let teams = bench.json("get_teams", json!({ "user": "writer" })).await;
+    assert_eq!(
+        teams,
+        json!({ "items": [{ "login": "octo", "teams": { "nodes": [{ "name": "docs", "slug": "docs" }] } }] })
     );
 }
 

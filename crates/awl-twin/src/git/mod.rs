@@ -1,5 +1,6 @@
 //! Git repositories held in memory. The `git` program runs only to read a seeded repository or to move packs.
 
+mod blame;
 mod diff;
 mod disk;
 mod history;

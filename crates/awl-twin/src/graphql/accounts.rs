@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::value::{Val, connection, none_of, object};
+use super::value::{Val, admits, connection, object};
 use super::{View, unresolved};
 use crate::refusal::Outcome;
 use crate::rest::encode;
@@ -45,8 +45,16 @@ impl<'a> View<'a> {
             "projectsV2" => self.projects_of(&login, arguments),
             "issueTypes" => self.issue_types(arguments),
             "issueFields" => self.issue_fields(arguments),
-            "organizations" => none_of("Organization", arguments),
-            "teams" => connection("Team", arguments, site.teams.keys().map(|slug| self.team(slug))),
+            "organizations" => {
+                let own = site.is_member(&login).then(|| self.account(self.hub.repos[0].owner()));
+                connection("Organization", arguments, own)
+            },
+            "teams" => {
+                let wanted = site.teams.iter().filter(|(_, members)| {
+                    arguments["userLogins"].is_null() || members.iter().any(|member| admits(&arguments["userLogins"], member))
+                });
+                connection("Team", arguments, wanted.map(|(slug, _)| self.team(slug)))
+            },
         })
     }
 
@@ -54,6 +62,7 @@ impl<'a> View<'a> {
         object!("Team", |_| {
             "id" => format!("T_{slug}"),
             "name" | "slug" => slug,
+            "description" => (),
             "organization" => self.account(self.hub.repos[0].owner()),
         })
     }

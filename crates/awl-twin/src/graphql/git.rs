@@ -100,11 +100,26 @@ impl<'a> Place<'a> {
                 let path = text(&arguments["path"]);
                 repo.git.entry_at(commit.tree, path).map(|entry| self.entry(path.rsplit('/').next().unwrap_or(path).into(), entry))
             },
+            "blame" => self.blame(id, text(&arguments["path"])),
             "parents" => connection("Commit", arguments, commit.parents.iter().filter_map(|id| self.git_object(*id))),
             "history" => connection("CommitHistory", arguments, repo.git.log([id]).filter_map(|(id, _)| self.git_object(id))),
             "signature" => repo.signed.contains(&id).then(|| object!("GpgSignature", |_| { "isValid" | "wasSignedByGitHub" => true, })),
             "statusCheckRollup" => self.check_rollup(id),
             + shared
+        })
+    }
+
+    fn blame(self, tip: Oid, path: &str) -> Val<'a> {
+        let owners = self.repo.git.blame(tip, path);
+        object!("Blame", |_| {
+            "ranges" => {
+                let mut end = 0;
+                list(owners.chunk_by(|one, next| one == next).map(|lines| {
+                    end += lines.len();
+                    let (start, end, id) = (end + 1 - lines.len(), end, lines[0]);
+                    object!("BlameRange", |_| { "startingLine" => start, "endingLine" => end, "commit" => self.git_object(id), })
+                }))
+            },
         })
     }
 

@@ -255,7 +255,8 @@ impl Filter {
                 if !place.is_vouched {
                     self.judge_unknown(&format!("a {name}"), place.repo.as_ref())?;
                 }
-                Place { holds_history: place.is_vouched && name == "PullRequestCommit", ..place.clone() }
+                let is_blame = matches!(name, "Blame" | "BlameRange") && place.holds_history;
+                Place { holds_history: is_blame || (place.is_vouched && name == "PullRequestCommit"), ..place.clone() }
             }
         })
     }

@@ -3,9 +3,11 @@
 use awl_policy::tools::ToolGroup::{Context, Gists, Notifications, Orgs, Projects, Search, Stargazers, Users};
 
 use super::{DIRECTIONS, qualify, search};
-use crate::github::call::Arguments;
-use crate::github::read::Target::{Get, Graphql};
+use crate::ReadError;
+use crate::github::call::{Arguments, Call};
+use crate::github::read::Target::{Custom, Get, Graphql};
 use crate::github::read::{Read, tool};
+use crate::github::trim::Answer;
 
 const ACCOUNT_SORTS: &[&str] = &["followers", "repositories", "joined"];
 
@@ -18,7 +20,9 @@ pub(super) fn tools() -> Vec<Read> {
     };
     vec![
         tool("get_me", &[Context], "Reads the account behind the token. A workflow's own token has none.").get("/user"),
-        tool("get_teams", &[Context], "Lists the teams of the account behind the token.").paged().get("/user/teams"),
+        tool("get_teams", &[Context], "Lists a person's teams, by organization.")
+            .text("user", "The account behind the token unless given")
+            .method("", Custom(|call| Box::pin(teams(call)))),
         tool("get_team_members", &[Context], "Lists a team's members.")
             .text("org!", "")
             .text("team_slug!", "")
@@ -112,6 +116,14 @@ pub(super) fn tools() -> Vec<Read> {
             ("get_project_item", "get_project_item"),
         ]),
     ]
+}
+
+async fn teams(call: &Call<'_>) -> Result<Answer, ReadError> {
+    let user = match call.arguments.text("user") {
+        Some(user) => user.into(),
+        None => call.get("/user", None).await?.take_json()["login"].take(),
+    };
+    call.with("user", user).graphql(include_str!("queries/teams.graphql"), "/user/organizations/nodes").await
 }
 
 fn project_owner(arguments: &mut Arguments) {

@@ -19,6 +19,15 @@ pub(super) fn tools() -> Vec<Read> {
             .number("page", LONG_TEXT)
             .selectable()
             .method("", Custom(|call| Box::pin(files::contents(call)))),
+        tool("get_file_blame", &[Repos], "Lists the commit that last changed each range of a file's lines.")
+            .in_repository()
+            .text("path!", "")
+            .text("ref", "A branch, tag or commit; the default branch unless given")
+            .number("start_line", "")
+            .number("end_line", "")
+            .number("perPage", "Up to 100")
+            .number("after", "Where the last page ended")
+            .method("", Custom(|call| Box::pin(files::blame(call, include_str!("queries/blame.graphql"))))),
         tool("get_repository_tree", &[Git], "Lists the paths in a repository.")
             .in_repository()
             .text("tree_sha", "A branch, tag or commit; the default branch unless given")
