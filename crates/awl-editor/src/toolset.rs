@@ -4,6 +4,7 @@ use std::path::{Component, Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
+use awl_compile::files::{Disk, Files};
 use awl_policy::{BoxFuture, Reply, Tool, Toolset};
 use awl_syntax::{Diagnostics, Sources};
 use serde_json::{Map, Value as Json, json};
@@ -132,8 +133,8 @@ impl Authoring {
 
     /// Spending on a real model is for a person to choose.
     fn check_scripted(&self, path: &str) -> Result<(), String> {
-        let text =
-            std::fs::read_to_string(self.root.join(path)).map_err(|error| format!("cannot read {path}: {error}"))?;
+        let text = Disk::new(&self.root).read(path).map_err(|error| format!("cannot read {path}: {error}"))?;
+        let text = text.ok_or(format!("there is no {path}"))?;
         let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
         let source = sources.add(path, &text);
         let tree =

@@ -1,24 +1,51 @@
 //! The compiler's messages, placed in the document that the editor shows.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::sync::{Mutex, PoisonError};
 
-use awl_compile::files::Overlay;
+use awl_compile::files::Files;
 use awl_compile::{Compiler, Options};
 use awl_syntax::{Diagnostic, Severity, Sources};
 use serde_json::{Value as Json, json};
 
 use super::document::Document;
 
-pub(super) fn diagnostics<'a>(document: &Document, open: impl Iterator<Item = &'a Document>) -> Vec<Json> {
-    if !document.is_ours() {
-        return Vec::new();
+/// The repository as the editor holds it. It notes each path that is asked for, found or not.
+struct Unsaved<'a> {
+    document: &'a Document,
+    open: &'a BTreeMap<String, Document>,
+    asked: Mutex<BTreeSet<String>>,
+}
+
+impl Files for Unsaved<'_> {
+    fn read(&self, path: &str) -> io::Result<Option<String>> {
+        self.asked.lock().unwrap_or_else(PoisonError::into_inner).insert(path.into());
+        let disk = &self.document.disk;
+        let open = self.open.values().find(|other| other.path == path && other.disk.root() == disk.root());
+        open.map_or_else(|| disk.read(path), |open| Ok(Some(open.text.clone())))
     }
-    let beside = open.filter(|other| other.disk.root() == document.disk.root());
-    let unsaved: BTreeMap<_, _> = beside.map(|other| (other.path.clone(), other.text.clone())).collect();
-    let files = Overlay(unsaved, &document.disk);
+
+    fn list(&self, folder: &str) -> io::Result<Vec<String>> {
+        self.document.disk.list(folder)
+    }
+
+    fn folders(&self, folder: &str) -> io::Result<Vec<String>> {
+        self.document.disk.folders(folder)
+    }
+}
+
+/// A document's diagnostics, and the paths of the files that they rest on.
+pub(super) fn diagnostics(document: &Document, open: &BTreeMap<String, Document>) -> (Vec<Json>, BTreeSet<String>) {
+    let files = Unsaved { document, open, asked: Mutex::new([document.path.clone()].into()) };
+    let found = if document.is_ours() { compile(document, &files) } else { Vec::new() };
+    (found, files.asked.into_inner().unwrap_or_else(PoisonError::into_inner))
+}
+
+fn compile(document: &Document, files: &dyn Files) -> Vec<Json> {
     // Naming a repository saves asking git for one, and only moves schedules.
     let options = Options { repository: Some("a/b".to_owned()), allow_action_refs: true, ..Options::default() };
-    match Compiler::new(&files, options) {
+    match Compiler::new(files, options) {
         Ok(compiler) => {
             let compiled = compiler.compile(&document.path);
             compiled.diagnostics.iter().map(|diagnostic| placed(document, diagnostic, &compiled.sources)).collect()

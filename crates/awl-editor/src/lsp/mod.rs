@@ -5,13 +5,15 @@ mod cursor;
 mod diagnose;
 mod document;
 mod navigate;
+mod stdio;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use lsp_server::{Connection, ErrorCode, Message, Notification, ProtocolError, Request, Response};
 use serde_json::{Value as Json, json};
 
 use self::document::Document;
+pub use self::stdio::serve_stdio;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -21,13 +23,6 @@ pub enum Error {
     Io(#[from] std::io::Error),
     #[error("the editor left without shutting the server down")]
     Abandoned,
-}
-
-/// Serves one editor on standard input and output.
-pub fn serve_stdio() -> Result<(), Error> {
-    let (connection, threads) = Connection::stdio();
-    serve(connection)?;
-    Ok(threads.join()?)
 }
 
 pub fn serve(connection: Connection) -> Result<(), Error> {
@@ -66,10 +61,8 @@ pub fn serve(connection: Connection) -> Result<(), Error> {
             Message::Response(_) => {}
         }
         // While more is waiting, the text is about to change again.
-        if connection.receiver.is_empty() && std::mem::take(&mut server.has_changed) {
-            for (uri, document) in &server.documents {
-                publish(uri, diagnose::diagnostics(document, server.documents.values()))?;
-            }
+        if connection.receiver.is_empty() {
+            server.diagnose().into_iter().try_for_each(|(uri, diagnostics)| publish(&uri, diagnostics))?;
         }
     }
     Err(Error::Abandoned)
@@ -79,23 +72,49 @@ pub fn serve(connection: Connection) -> Result<(), Error> {
 struct Server {
     /// The open workflows and shared files, by URI. An editor also sends other Markdown, which is passed over.
     documents: BTreeMap<String, Document>,
-    has_changed: bool,
+    /// By URI, the files that a document's diagnostics rest on. One with no entry must be diagnosed again.
+    read: BTreeMap<String, BTreeSet<String>>,
 }
 
 impl Server {
     /// Returns the URI of a document that was closed.
     fn notice(&mut self, Notification { method, params }: &Notification) -> Option<String> {
-        // Any file may be an import of one that is open.
-        self.has_changed |= method.starts_with("textDocument/") || method == "workspace/didChangeWatchedFiles";
+        // The disk has changed, and any file on it may be an import of one that is open.
+        if matches!(method.as_str(), "textDocument/didSave" | "workspace/didChangeWatchedFiles") {
+            self.read.clear();
+        }
         let uri = params["textDocument"]["uri"].as_str()?;
         let text = match method.as_str() {
             "textDocument/didOpen" => &params["textDocument"]["text"],
             "textDocument/didChange" => &params["contentChanges"].as_array()?.last()?["text"],
-            "textDocument/didClose" => return self.documents.remove_entry(uri).map(|(uri, _)| uri),
+            "textDocument/didClose" => {
+                let (uri, closed) = self.documents.remove_entry(uri)?;
+                self.outdate(&closed.path);
+                return Some(uri);
+            }
             _ => return None,
         };
-        self.documents.insert(uri.to_owned(), Document::new(uri, text.as_str()?)?);
+        let document = Document::new(uri, text.as_str()?)?;
+        self.outdate(&document.path);
+        self.documents.insert(uri.to_owned(), document);
         None
+    }
+
+    fn outdate(&mut self, path: &str) {
+        self.read.retain(|_, paths| !paths.contains(path));
+    }
+
+    /// The diagnostics of each document whose own text or imports have changed.
+    fn diagnose(&mut self) -> Vec<(String, Vec<Json>)> {
+        let mut found = Vec::new();
+        for (uri, document) in &self.documents {
+            if !self.read.contains_key(uri) {
+                let (diagnostics, paths) = diagnose::diagnostics(document, &self.documents);
+                self.read.insert(uri.clone(), paths);
+                found.push((uri.clone(), diagnostics));
+            }
+        }
+        found
     }
 
     fn answer(&self, Request { id, method, params }: Request) -> Response {

@@ -25,6 +25,12 @@ fn sanitize_filters_and_reports() {
     assert_eq!(project.awl(&["sanitize", "--allow-domain", "https://docs.example.com"]).status, 2);
 }
 
+#[test]
+fn the_language_server_refuses_a_message_past_its_limit() {
+    let ran = run(&mut Project::empty().command(&["lsp"]), "Content-Length: 99999999999999\r\n\r\n{");
+    assert_eq!((ran.status, &*ran.stderr), (1, "error: a message from the editor is larger than 16 MiB\n"));
+}
+
 struct Agent {
     server: Child,
     replies: Lines<BufReader<ChildStdout>>,
