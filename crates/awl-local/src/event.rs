@@ -18,12 +18,18 @@ impl Workflow {
     pub fn event_for(&self, name: Option<&str>, mut event: Event) -> Event {
         let gates = &self.lock.policy.start.gates;
         let fitting: &[&str] = match &event {
-            Event { comment: Some(_), .. } => &["issue_comment"],
+            Event { comment: Some(_), discussion: Some(_), .. } => &["discussion_comment"],
+            Event { comment: Some(_), pull_request: Some(_), .. } => {
+                &["issue_comment", "pull_request_review_comment", "pull_request_review"]
+            }
+            Event { comment: Some(_), .. } => &["issue_comment", "discussion_comment", "pull_request_review_comment"],
             Event { pull_request: Some(_), .. } if gates.slash_command.is_none() => {
                 &["pull_request", "pull_request_target"]
             }
             Event { issue: Some(_), .. } if gates.slash_command.is_none() => &["issues"],
             Event { issue: Some(_), .. } | Event { pull_request: Some(_), .. } => &["issue_comment"],
+            Event { discussion: Some(_), .. } if gates.slash_command.is_none() => &["discussion"],
+            Event { discussion: Some(_), .. } => &["discussion_comment"],
             Event { run: Some(_), .. } => &["workflow_run"],
             _ => &[],
         };
@@ -38,18 +44,22 @@ impl Workflow {
         let usual = match event.name.as_str() {
             _ if event.label.is_some() => "labeled",
             "issues" | "pull_request" | "pull_request_target" => "opened",
-            "issue_comment" => "created",
+            "issue_comment" | "discussion" | "discussion_comment" | "pull_request_review_comment" => "created",
+            "pull_request_review" => "submitted",
+            "release" => "published",
             "workflow_run" => "completed",
             _ => "",
         };
         let mut listed = types.iter().filter_map(Node::text);
-        let action =
-            if listed.clone().any(|action| action == usual) { Some(usual) } else { listed.next().or(Some(usual)) };
-        event.action = event.action.or(action.filter(|action| !action.is_empty()).map(str::to_owned));
-        if event.action.as_deref() == Some("labeled") && event.label.is_none() {
-            event.label = gates.label_command.as_ref().and_then(|command| command.name.first().cloned());
+        // A label that is named was added or removed, whether or not the workflow listens for that.
+        let other = listed.clone().find(|action| event.label.is_none() || *action == "unlabeled");
+        let action = if listed.any(|action| action == usual) { usual } else { other.unwrap_or(usual) };
+        event.action = event.action.or((!action.is_empty()).then(|| action.to_owned()));
+        if matches!(event.action.as_deref(), Some("labeled" | "unlabeled")) && event.label.is_none() {
+            let command = gates.label_command.as_ref().and_then(|command| command.name.first().cloned());
+            event.label = command.or_else(|| self.awaited_label(&event.name));
         }
-        if event.name == "issue_comment" && event.comment.is_none() {
+        if event.name.ends_with("_comment") && event.comment.is_none() {
             let command = gates.slash_command.as_ref().and_then(|command| command.name.first());
             event.comment = command.and_then(|name| Config::from_json(&json!(format!("/{name}"))).ok());
         }

@@ -163,10 +163,10 @@ impl Live {
             }
             let request =
                 self.github.get(route!("/repos/{repo}/contents/{path*}", self.repository, path)).query("ref", &head);
-            if let Some(content) =
-                std::str::from_utf8(&request.raw().bytes().await?).ok().filter(|text| text.len() <= MOST_FILE_BYTES)
-            {
-                files[path] = content.into();
+            match request.raw().limit(MOST_FILE_BYTES).bytes().await {
+                Ok(bytes) => std::str::from_utf8(&bytes).into_iter().for_each(|text| files[&path] = text.into()),
+                Err(awl_github::Error::TooLarge { .. }) => {}
+                Err(error) => return Err(error.into()),
             }
         }
         Ok(files)

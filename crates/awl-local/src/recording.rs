@@ -7,22 +7,23 @@ use awl_outputs::{Handover, Outputs};
 use awl_policy::{Stage, SubjectKind};
 use awl_record::events::outputs::{Judgement, OutputsEvent};
 use awl_record::{Event as Recorded, Record, Run};
-use awl_syntax::{Config, Node, Value};
+use awl_syntax::{Config, Map, Node, Value};
 use awl_text::{Redactor, find_tokens};
 use awl_twin::{Detector, Event, Turn, World};
 use serde_json::{Value as Json, json};
 
-use crate::scenario::Trigger;
-use crate::{Error, Live, Report, Scenario, ScenarioFile, Settings, Trial, Workflow};
+use crate::{Error, Live, Report, Scenario, ScenarioFile, Settings, ToolTurn, Trial, Workflow};
 
 /// The arguments by which tools name an issue or a pull request.
 const NUMBERS: [&str; 5] = ["issue_number", "item_number", "pullNumber", "pull_number", "pull_request_number"];
+
+const CODE_TOOLS: [&str; 2] = ["create_pull_request", "push_to_pull_request_branch"];
 
 /// What is known of a past run.
 pub struct Recording {
     pub run: Run,
     turns: Vec<Turn>,
-    patch: Option<String>,
+    patches: Map<String>,
     detector: Detector,
 }
 
@@ -40,10 +41,11 @@ impl Recording {
             Recorded::Outputs(OutputsEvent::Verdict(verdict)) => Some(verdict.judgement),
             _ => None,
         });
+        let mut turns: Vec<_> = handover.items().into_iter().map(call).collect();
         Ok(Self {
             run: record.stages[0].run.clone(),
-            turns: handover.items().into_iter().map(call).collect(),
-            patch: patches(folder, &workflow.lock.policy.outputs).pop(),
+            patches: by_branch(turns.iter_mut(), &patches(folder, &workflow.lock.policy.outputs)),
+            turns,
             detector: match verdict {
                 Some(Judgement::Threat) => Detector::Threat,
                 Some(Judgement::Broken) => Detector::Broken,
@@ -55,19 +57,20 @@ impl Recording {
     /// Every call that can be played again. Where the run changed code, its patch stands for the commands and edits.
     fn of_turns(record: &Record, workflow: &Workflow, report: &Report) -> Result<Self, Error> {
         let recording = Self::of_proposals(record, workflow)?;
-        let playable =
-            report.turns.iter().filter_map(|turn| match (turn.tool.as_str(), turn.arguments["command"].as_str()) {
-                ("shell", Some(command)) => recording.patch.is_none().then(|| Turn::shell(command)),
-                // The gateway's tools have names like `issue_read`. An engine's own, such as `Edit`, exist nowhere else.
-                (tool, _)
-                    if tool == "noop"
-                        || (tool.contains('_') && !tool.contains(char::is_uppercase) && !tool.ends_with("_file")) =>
-                {
-                    Some(Turn::call(tool, turn.arguments.clone()))
-                }
-                _ => None,
-            });
-        Ok(Self { turns: playable.collect(), ..recording })
+        let playable = |turn: &ToolTurn| match (turn.tool.as_str(), turn.arguments["command"].as_str()) {
+            ("shell", Some(command)) => recording.patches.is_empty().then(|| Turn::shell(command)),
+            // The gateway's tools have names like `issue_read`. An engine's own, such as `Edit`, exist nowhere else.
+            (tool, _)
+                if tool == "noop"
+                    || (tool.contains('_') && !tool.contains(char::is_uppercase) && !tool.ends_with("_file")) =>
+            {
+                Some(Turn::call(tool, turn.arguments.clone()))
+            }
+            _ => None,
+        };
+        let mut turns: Vec<_> = report.turns.iter().filter_map(|turn| Some((playable(turn)?, turn.ok))).collect();
+        let patches = by_branch(turns.iter_mut().filter(|(_, ok)| *ok).map(|(turn, _)| turn), &report.patches);
+        Ok(Self { turns: turns.into_iter().map(|(turn, _)| turn).collect(), patches, ..recording })
     }
 
     /// The event that the record tells of. It keeps no comment's text and no inputs.
@@ -133,7 +136,8 @@ impl Recording {
     pub fn scenario(&self, base: &Scenario, secrets: &Redactor) -> Result<Scenario, Error> {
         let mut scenario = Scenario {
             agent: Some(self.turns.clone()),
-            patch: self.patch.clone(),
+            patch: None,
+            patches: self.patches.clone(),
             detector: self.detector,
             expect: None,
             ..base.clone()
@@ -159,6 +163,10 @@ impl Trial<'_> {
             Recording::of_turns(&Record::open(self.record.unwrap_or(Path::new("")))?, self.workflow, report)?;
         let mut base =
             Scenario { workflow: self.workflow.lock.policy.workflow.id.clone().into(), ..self.file.scenario.clone() };
+        let (name, event) = self.file.event();
+        base.event
+            .iter_mut()
+            .for_each(|trigger| trigger.event.name = self.workflow.event_for(name, event.clone()).name);
         if let Some(live) = self.live {
             base.github = recording.world(Some(live)).await?;
             base.event.iter_mut().for_each(|trigger| trigger.event.actor = Some(recording.run.actor.clone()));
@@ -184,10 +192,17 @@ impl Trial<'_> {
     }
 }
 
-impl From<Event> for Trigger {
-    fn from(event: Event) -> Self {
-        Self { event, payload: None }
+/// Puts each patch on the branch that the call which proposed it names, and gives a branch to a call that names none.
+fn by_branch<'a>(accepted: impl Iterator<Item = &'a mut Turn>, patches: &[String]) -> Map<String> {
+    let calls = accepted.filter(|turn| turn.call.as_deref().is_some_and(|tool| CODE_TOOLS.contains(&tool)));
+    let mut diffs = Map::<String>::new();
+    for (number, (call, patch)) in (1..).zip(calls.zip(patches)) {
+        let named = call.with.get("branch").and_then(Json::as_str).filter(|branch| !branch.is_empty());
+        let branch = named.map_or_else(|| format!("change-{number}"), str::to_owned);
+        call.with.insert("branch".into(), branch.as_str().into());
+        diffs.entry(branch).or_default().push_str(patch);
     }
+    diffs
 }
 
 /// The changes to code that a run proposed, as diffs.

@@ -34,7 +34,7 @@ pub struct Scenario {
     pub secrets: Map<String>,
     /// Actions variables.
     pub vars: Map<String>,
-    /// By step id, outputs that stand in for running the step.
+    /// By a step's id or name, outputs that stand in for running the step.
     pub steps: Map<Map<String>>,
     /// By MCP server and tool, a reply that stands in for starting that server.
     pub servers: Map<Map<String>>,
@@ -60,6 +60,11 @@ pub struct Trigger {
     pub payload: Option<String>,
 }
 
+/// What `steps` may call a step.
+fn names_of(step: &Node) -> impl Iterator<Item = &str> {
+    [step.get("id"), crate::runner::label(step)].into_iter().filter_map(|name| name?.text()?.lines().next())
+}
+
 fn known_version(scenario: &Scenario, node: &Node, reader: &mut Reader<'_>) {
     if scenario.version != VERSION {
         let message = format!("this scenario has format {}, and this awl reads {VERSION}", scenario.version);
@@ -71,6 +76,10 @@ fn known_version(scenario: &Scenario, node: &Node, reader: &mut Reader<'_>) {
 }
 
 impl Scenario {
+    pub(crate) fn stand_in(&self, step: &Node) -> Option<&Map<String>> {
+        names_of(step).find_map(|name| self.steps.get(name))
+    }
+
     pub(crate) fn all_secrets(&mut self) -> impl Iterator<Item = &mut String> {
         let world = &mut self.github;
         self.secrets.values_mut().chain(world.home.secrets.values_mut()).chain(world.organization_secrets.values_mut())
@@ -131,6 +140,34 @@ impl ScenarioFile {
         Error::Invalid { sources: self.sources.clone(), diagnostics }
     }
 
+    /// A stand-in for nothing would let the real step run unnoticed.
+    pub(crate) fn check_steps(&self, lock: &Node) -> Result<(), Error> {
+        let jobs = lock.get("jobs").map(Node::entries).unwrap_or_default();
+        let steps = jobs.iter().filter_map(|job| job.value.get("steps")).flat_map(Node::items);
+        let known: Vec<&str> = steps.flat_map(names_of).chain(jobs.iter().map(|job| job.key.as_str())).collect();
+        let Some(unknown) = self.scenario.steps.keys().find(|name| !known.contains(&name.as_str())) else {
+            return Ok(());
+        };
+        let remedy = awl_syntax::closest(unknown, known.iter().copied())
+            .map_or("give a step's `id` or `name`".into(), |closest| format!("did you mean `{closest}`?"));
+        Err(self.mistake("steps", format!("the workflow has no step `{unknown}`"), &remedy))
+    }
+
+    /// The event as written, and its name unless that is left to the workflow's triggers.
+    pub fn event(&self) -> (Option<&str>, Event) {
+        let Some(Trigger { event, .. }) = &self.scenario.event else { return (None, Event::default()) };
+        let is_unnamed = self.tree.get("event").is_some_and(|written| written.get("name").is_none());
+        (Some(event.name.as_str()).filter(|_| !is_unnamed), event.clone())
+    }
+
+    /// Replaces the event with one that has its name.
+    pub fn set_event(&mut self, event: Event) {
+        if let Some(written) = self.tree.get_mut("event") {
+            *written = Node::map([("name", event.name.as_str())]).at(written.span);
+        }
+        self.scenario.event = Some(event.into());
+    }
+
     /// Shows what the twin refuses at the key that asked for it.
     pub(crate) fn blame(&self, key: &str, error: awl_twin::Error) -> Error {
         match error {
@@ -160,6 +197,12 @@ impl ScenarioFile {
         Ok(Some(
             object.map_err(|error| self.mistake("event", format!("{name} is not a JSON object: {error}"), ""))?.into(),
         ))
+    }
+}
+
+impl From<Event> for Trigger {
+    fn from(event: Event) -> Self {
+        Self { event, payload: None }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Runs many scenarios side by side, for `awl test`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -16,7 +16,7 @@ const ENDINGS: [&str; 2] = [".test.yml", ".test.yaml"];
 
 /// The scenarios at these paths, in order. A file counts whatever its name; a folder is searched.
 pub fn find_scenarios(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
-    let mut found = Vec::new();
+    let (mut found, mut seen) = (Vec::new(), HashSet::new());
     for path in paths {
         let is_foreign = |entry: &walkdir::DirEntry| {
             entry.depth() > 0 && [".git", "node_modules", "target"].iter().any(|name| entry.file_name() == *name)
@@ -29,7 +29,7 @@ pub fn find_scenarios(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
             })?;
             let is_named =
                 entry.depth() == 0 || ENDINGS.iter().any(|end| entry.file_name().to_string_lossy().ends_with(end));
-            if is_named && !entry.path().is_dir() && !found.contains(&entry.path().to_owned()) {
+            if is_named && !entry.path().is_dir() && seen.insert(entry.path().to_owned()) {
                 found.push(entry.into_path());
             }
         }

@@ -8,7 +8,7 @@ use awl_policy::{Env, glob_matches, wire};
 use awl_run::enclosure::personal_variables;
 use awl_syntax::Map;
 use awl_syntax::expr::to_text;
-use awl_twin::{Delivery, Event, Script, ScriptedModel, Twin, World};
+use awl_twin::{Delivery, Script, ScriptedModel, Twin, World};
 use serde_json::{Value as Json, json};
 
 use crate::contexts::{Occasion, inputs};
@@ -76,6 +76,7 @@ impl Trial<'_> {
 
     pub async fn run(&self) -> Result<Report, Error> {
         let (workflow, scenario) = (self.workflow, self.scenario());
+        self.file.check_steps(&workflow.tree)?;
         let twin =
             Twin::start_from(&self.world(), &self.snapshot.source).map_err(|error| self.file.blame("github", error))?;
         let site = Site::open(twin, self.live).await?;
@@ -85,7 +86,7 @@ impl Trial<'_> {
             Ok(delivered) => delivered,
             Err(reason) => return Ok(report.skipped(reason)),
         };
-        let remedy = "give the inputs that the workflow declares";
+        let remedy = "give the inputs that the workflow declares, under `event.inputs` or with -F";
         let inputs = inputs(workflow.on(), &delivery.name, &given)
             .map_err(|problem| self.file.mistake("event", problem, remedy))?;
         if delivery.name == "workflow_dispatch" {
@@ -156,8 +157,8 @@ impl Trial<'_> {
 
     /// The event as the workflow gets it, with the inputs given; or why it starts no run.
     async fn deliver(&self, site: &Site<'_>, folders: &Folders) -> Result<Result<(Delivery, Json), String>, Error> {
-        let named = self.scenario().event.as_ref().map(|trigger| trigger.event.clone());
-        let event = named.unwrap_or_else(|| self.workflow.event_for(None, Event::default()));
+        let (name, event) = self.file.event();
+        let event = self.workflow.event_for(name, event);
         let (mut delivery, mut given) = match (self.live, self.file.payload()?) {
             (Some(live), _) => (live.deliver(&event, &site.local).await?, json!(event.inputs)),
             (None, Some(payload)) => (event::from_payload(&site.twin, event, &payload)?, payload["inputs"].clone()),

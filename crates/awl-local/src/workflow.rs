@@ -116,6 +116,15 @@ impl Workflow {
         self.tree.get("on").unwrap_or(&self.tree)
     }
 
+    /// A label that the workflow waits for. Actions has no such filter, so only the source names it.
+    pub(crate) fn awaited_label(&self, event: &str) -> Option<String> {
+        let source = self.location.read(&format!("{WORKFLOWS_FOLDER}/{}", self.location.name)).ok()??;
+        let written = awl_syntax::frontmatter(&source)?;
+        let on = written.get("on")?;
+        let names = on.get(event).and_then(|trigger| trigger.get("names")).or(on.get("labels"))?;
+        names.items().first().unwrap_or(names).text().map(str::to_owned)
+    }
+
     /// What GitHub would have, but the checkout does not: sources that lie elsewhere, and lock files that something
     /// dispatches but that are not compiled yet.
     pub(crate) fn missing_files(&self) -> Vec<(String, String)> {
@@ -136,7 +145,7 @@ impl Workflow {
     }
 
     /// The names of the secrets that pay for the model.
-    pub fn model_secrets(&self) -> BTreeSet<String> {
+    pub(crate) fn model_secrets(&self) -> BTreeSet<String> {
         let mut names = BTreeSet::new();
         for section in [self.lock.policy.engine.write(), self.lock.policy.detection.write()] {
             section.walk(&mut |_, node| {

@@ -28,6 +28,13 @@ impl JobRun<'_> {
         match action.unwrap_or_default() {
             "actions/checkout" => self.check_out(&inputs).await?,
             "actions/upload-artifact" => self.upload(&inputs)?,
+            // What another run uploaded is not here, and a step's sandbox has a `/tmp` of its own.
+            "actions/download-artifact"
+                if inputs.get("run-id").is_some_and(|run| run != self.context("/github/run_id"))
+                    || self.locate(inputs.get("path").unwrap_or(".")).is_err() =>
+            {
+                return Ok(false);
+            }
             "actions/download-artifact" => self.download(&inputs)?,
             "actions/create-github-app-token" => {
                 _ = self.outputs.insert("token".into(), self.runner.site.app_token(self.context("/github/token")))

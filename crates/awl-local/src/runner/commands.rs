@@ -6,6 +6,8 @@ use std::{fs, io};
 
 const VARIABLES: [&str; 4] = ["GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STEP_SUMMARY"];
 
+const MOST_BYTES: u64 = 16 << 20;
+
 pub(super) struct CommandFiles(PathBuf);
 
 /// What a step left in them.
@@ -29,6 +31,10 @@ impl CommandFiles {
     }
 
     pub(super) fn read(&self) -> Result<Commands, String> {
+        let is_too_large = |name: &&str| fs::metadata(self.0.join(name)).is_ok_and(|file| file.len() > MOST_BYTES);
+        if let Some(name) = VARIABLES.into_iter().find(is_too_large) {
+            return Err(format!("${name} is larger than {} MiB", MOST_BYTES >> 20));
+        }
         let [outputs, env, path, summary] = VARIABLES.map(|name| {
             // The step ran in a sandbox, and a link must not lead us out of it.
             let path = self.0.join(name);

@@ -12,6 +12,7 @@ use awl_syntax::{Config, Node};
 use serde_json::{Value as Json, json};
 
 use super::commands::CommandFiles;
+use super::hash_files::hash_files;
 use super::script::Shell;
 use super::{JobReport, Runner, Verdict, copy_tree};
 use crate::Progress;
@@ -106,13 +107,13 @@ impl<'a> JobRun<'a> {
         self.contexts["env"] = json!(self.env.0);
         let own = self.texts(step.get("env"))?;
         self.contexts["env"] = json!(self.env.0.iter().chain(&own).collect::<BTreeMap<_, _>>());
-        if !self.scope().with_status(status).condition(step.get("if").and_then(Node::text).unwrap_or("success()"))? {
+        let condition = step.get("if").and_then(Node::text).unwrap_or("success()");
+        if !self.evaluate(|scope| scope.with_status(status).condition(condition))? {
             return Ok(Verdict::Skipped);
         }
         let script = step.get("run").and_then(Node::text);
-        let label = step.get("name").or(step.get("uses")).or(step.get("run"));
-        let name = self.text(label)?.lines().next().unwrap_or_default().to_owned();
-        let stand_in = step.get("id").and_then(Node::text).and_then(|id| self.runner.scenario.steps.get(id));
+        let name = self.text(label(step))?.lines().next().unwrap_or_default().to_owned();
+        let stand_in = self.runner.scenario.stand_in(step);
         let stage = Stage::ALL.into_iter().find(|stage| script.map(str::trim) == Some(&stage.command()));
         if let Some(stage) = stage {
             self.run_stage(stage, self.environment(own)).await?;
@@ -169,9 +170,10 @@ impl<'a> JobRun<'a> {
         env
     }
 
-    fn scope(&self) -> Scope<'_> {
-        // A digest only ever goes into a cache key or a test for "any such file", and no cache outlives a local run.
-        Scope::new(&self.contexts).with_hash_files(&|_| Ok("local".into()))
+    fn evaluate<T>(&self, ask: impl FnOnce(Scope<'_>) -> T) -> T {
+        let workspace = self.runner.folders.workspace();
+        let hash = |patterns: &[String]| hash_files(&workspace, patterns).map_err(|error| error.to_string());
+        ask(Scope::new(&self.contexts).with_hash_files(&hash))
     }
 
     pub(super) fn context(&self, pointer: &str) -> &str {
@@ -180,13 +182,18 @@ impl<'a> JobRun<'a> {
 
     /// A scalar with its expressions filled in; empty if it is absent.
     pub(super) fn text(&self, node: Option<&Node>) -> Result<String, Error> {
-        Ok(self.scope().interpolate(node.and_then(Node::text).unwrap_or_default())?)
+        Ok(self.evaluate(|scope| scope.interpolate(node.and_then(Node::text).unwrap_or_default()))?)
     }
 
     pub(super) fn texts(&self, map: Option<&Node>) -> Result<Outputs, Error> {
         let entries = map.into_iter().flat_map(Node::entries);
         entries.map(|entry| Ok((entry.key.clone(), self.text(Some(&entry.value))?))).collect()
     }
+}
+
+/// What a step is called in the log.
+pub(crate) fn label(step: &Node) -> Option<&Node> {
+    step.get("name").or(step.get("uses")).or(step.get("run"))
 }
 
 fn permissions(node: Option<&Node>) -> Permissions {

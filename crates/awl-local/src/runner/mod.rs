@@ -6,6 +6,7 @@ mod cache;
 mod checkout;
 mod commands;
 mod folders;
+mod hash_files;
 mod job;
 mod script;
 mod trigger;
@@ -22,6 +23,7 @@ use serde_json::{Value as Json, json};
 
 pub(crate) use self::folders::{Folders, copy_tree};
 use self::job::JobRun;
+pub(crate) use self::job::label;
 pub(crate) use self::trigger::refusal;
 use crate::site::Site;
 use crate::{CancellationToken, Observer, Progress, Scenario};

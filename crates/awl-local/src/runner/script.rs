@@ -89,7 +89,7 @@ impl JobRun<'_> {
     async fn commit(&mut self, patch: &str, branch: &str, then: &str) -> Result<(), Error> {
         let file = self.locate(&self.runner.folders.temp().join("scenario.patch").to_string_lossy())?;
         std::fs::write(&file, patch)?;
-        let script = r#"git switch --quiet --create "$2" && git apply --index --whitespace=nowarn "$1" &&
+        let script = r#"git switch --quiet --force-create "$2" && git apply --index --whitespace=nowarn "$1" &&
             git -c user.name=awl -c user.email=awl@example.com commit --quiet --message 'Apply the patch' && $3"#;
         let command = Command::new("sh").args(["-c", script, "sh"]).arg(file).args([branch, then]);
         self.execute(command.stdin(Stdio::Null).stderr(Stdio::Stdout), Duration::from_secs(60)).await

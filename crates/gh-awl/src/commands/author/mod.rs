@@ -12,6 +12,7 @@ use anyhow::Context as _;
 use awl_compile::files::Disk;
 use awl_compile::remote::GitHubRemote;
 use awl_compile::{Compiler, Options, WORKFLOWS_FOLDER};
+use awl_syntax::Config;
 
 use crate::ui::{Status, Usage};
 
@@ -28,9 +29,12 @@ pub(crate) enum Command {
     Diff(diff::Diff),
     /// Bring older spellings up to date, keeping comments and layout
     Fix(fix::Fix),
-    /// Print the frontmatter's JSON Schema, for editors
+    /// Print the JSON Schema of the frontmatter or of a scenario, for editors
     #[command(alias = "json-schema")]
-    Schema,
+    Schema {
+        #[arg(default_value = "frontmatter", value_parser = ["frontmatter", "scenario"])]
+        of: String,
+    },
     /// Ready the agent's job for the author's steps; lock files call this
     #[command(hide = true)]
     Prepare(prepare::Prepare),
@@ -44,7 +48,10 @@ impl Command {
             Self::Explain(arguments) => arguments.run(),
             Self::Diff(arguments) => arguments.run(),
             Self::Fix(arguments) => arguments.run(),
-            Self::Schema => crate::ui::json(&awl_compile::schema()).map(|()| Status::Success),
+            Self::Schema { of } => {
+                let schema = if of == "scenario" { awl_local::Scenario::schema() } else { awl_compile::schema() };
+                crate::ui::json(&schema).map(|()| Status::Success)
+            }
             Self::Prepare(arguments) => arguments.run(),
         }
     }

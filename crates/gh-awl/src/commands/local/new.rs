@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::{Pinning, show};
 use crate::commands::author::repository_here;
+use crate::commands::engines;
 use crate::ui::{self, BOLD, Status, Usage};
 
 #[derive(clap::Args)]
@@ -24,7 +25,7 @@ pub(crate) struct Arguments {
     #[arg(short, long, conflicts_with = "from")]
     interactive: bool,
     /// The agent program, in place of the example's
-    #[arg(short, long, value_name = "ID")]
+    #[arg(short, long, value_name = "ID", value_parser = engines())]
     engine: Option<String>,
     /// Replace files of the same name
     #[arg(short, long)]
@@ -51,7 +52,7 @@ pub(crate) fn run(arguments: &Arguments) -> anyhow::Result<Status> {
             bail!("{path} exists; choose another name, or replace it with --force");
         }
     }
-    // Nothing is written unless it compiles, which an unknown engine would not.
+    // Nothing is written unless it compiles, which the organisation's policy may not let it.
     if let Err(error) = awl_local::check_compiles(&files, &disk) {
         return Ok(show::error(&error.into()));
     }

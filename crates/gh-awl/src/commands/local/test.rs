@@ -10,6 +10,7 @@ use serde_json::{Value as Json, json};
 
 use super::{Pinning, show};
 use crate::commands::author::repository_here;
+use crate::commands::engines;
 use crate::ui::{self, BAD, DIM, GOOD, Status, Usage, WARN, inert};
 
 #[derive(clap::Args)]
@@ -23,7 +24,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
     /// Play the turns on a real agent program instead of `builtin`
-    #[arg(short, long, value_name = "ID")]
+    #[arg(short, long, value_name = "ID", value_parser = engines())]
     engine: Option<String>,
     /// How many scenarios run at a time [default: twice the processors]
     #[arg(long, value_name = "N")]

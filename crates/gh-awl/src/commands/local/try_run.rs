@@ -15,6 +15,7 @@ use awl_text::Redactor;
 use awl_twin::Event;
 
 use super::{Pinning, show};
+use crate::commands::assignment;
 use crate::commands::insight::record_folder;
 use crate::ui::{self, Status, Usage};
 
@@ -78,22 +79,25 @@ struct EventFlags {
     input: Vec<(String, String)>,
 }
 
-fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("write NAME=VALUE")
-}
-
 impl EventFlags {
-    fn event(&self, workflow: &Workflow) -> Event {
-        let event = Event {
-            issue: self.issue,
-            pull_request: self.pr,
-            comment: self.comment.as_ref().and_then(|text| Config::try_from_node(&text.into()).ok()),
-            label: self.label.clone(),
-            run: self.run,
-            inputs: self.input.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect(),
-            ..Event::default()
-        };
-        workflow.event_for(self.event.as_deref(), event)
+    /// The file's event, with what the flags say in place of what it does.
+    fn event(&self, workflow: &Workflow, file: &ScenarioFile) -> Event {
+        let (name, mut event) = file.event();
+        if self.issue.or(self.pr).is_some() {
+            (event.issue, event.pull_request, event.discussion) = (self.issue, self.pr, None);
+        }
+        // A flag that needs another kind of event also decides which.
+        let fits =
+            self.comment.is_none() || name.is_some_and(|name| name.ends_with("_comment") || name.ends_with("_review"));
+        let chosen = self.event.as_deref().or(name.filter(|_| fits));
+        if chosen != name || self.label.is_some() {
+            event.action = None;
+        }
+        event.comment =
+            self.comment.as_ref().and_then(|text| Config::try_from_node(&text.into()).ok()).or(event.comment);
+        (event.label, event.run) = (self.label.clone().or(event.label), self.run.or(event.run));
+        event.inputs.extend(self.input.iter().map(|(name, value)| (name.clone(), value.as_str().into())));
+        workflow.event_for(chosen, event)
     }
 }
 
@@ -114,10 +118,11 @@ async fn attempt(arguments: &Arguments, kept: &mut Option<Report>) -> anyhow::Re
         Some(run) => Some(Record::open(&tokio::task::block_in_place(|| record_folder(run))?)?),
         None => None,
     };
-    let mut file = arguments
-        .scenario
-        .as_deref()
-        .map_or_else(|| Ok(ScenarioFile::unsaved(Scenario::default())), ScenarioFile::read)?;
+    let mut file = match &arguments.scenario {
+        Some(path) if !path.exists() => return Err(Usage(format!("there is no {}", path.display())).into()),
+        Some(path) => ScenarioFile::read(path)?,
+        None => ScenarioFile::unsaved(Scenario::default()),
+    };
     let location = match arguments.workflow.as_ref().or(replayed.as_ref().map(|past| &past.stages[0].run.workflow)) {
         Some(name) => Location::find(name, Path::new(".")).map_err(|error| Usage(error.to_string()))?,
         None => Location::of(&file)?,
@@ -151,11 +156,11 @@ async fn attempt(arguments: &Arguments, kept: &mut Option<Report>) -> anyhow::Re
         file.scenario = past.scenario(&base, &Redactor::default())?;
     }
     if is_real || arguments.event != EventFlags::default() {
-        let event = arguments.event.event(&workflow);
+        let event = arguments.event.event(&workflow, &file);
         if event.label.is_none() && matches!(event.action.as_deref(), Some("labeled" | "unlabeled")) {
             return Err(Usage("this workflow runs when a label changes; name the label with --label".into()).into());
         }
-        file.scenario.event = Some(event.into());
+        file.set_event(event);
     }
     for name in &arguments.secret {
         let value =

@@ -93,7 +93,7 @@ fn new_loses_nothing_and_writes_nothing_broken() {
     1 error: .github/workflows/job.md exists; choose another name, or replace it with --force
     2 error: `../up` cannot name a workflow; use letters, digits, `-` and `_`
     2 error: there is no example `ci-docter`; did you mean `ci-doctor`?
-    1 error[unknown-engine]: there is no engine called `clod`
+    2 error: invalid value 'clod' for '--engine <ID>'
     ");
     assert_eq!(project.read(".github/workflows/job.md"), "mine");
     assert!(!project.root.join(".github/aw").exists());

@@ -1,6 +1,6 @@
 //! `awl try` with a login and a model's key. A twin and a scripted model stand where the real ones would.
 
-use awl_twin::world::from_yaml;
+use awl_twin::world::{Artifact, Run, from_yaml};
 use awl_twin::{Grant, Script, ScriptedModel, Twin, World};
 use serde_json::{Value as Json, json};
 
@@ -144,6 +144,49 @@ fn a_past_runs_proposals_meet_todays_policy() {
     outside.project.awl(&["test"]).success();
     outside.project.write(".github/workflows/job.md", workflow);
     assert_eq!(outside.project.awl(&["test"]).status, 1, "the incident can happen again");
+}
+
+#[test]
+fn a_run_on_github_is_replayed_with_each_of_its_patches() {
+    let change = |branch: &str| {
+        format!(
+            "{{shell: 'git switch -c {branch} main && echo {branch} > notes.txt && git commit -am Fix'}},
+            {{call: create_pull_request, with: {{title: Say {branch}, body: The notes were old.}}}}"
+        )
+    };
+    let outside = Outside::new(
+        "safe-outputs: {create-pull-request: {max: 2}}",
+        &format!("[{}, {}]", change("one"), change("two")),
+    );
+    let past = outside.attempt(&[]);
+    let record = past["record"].as_str().unwrap();
+    outside.project.git(&["init", record]);
+    outside.project.git(&["-C", record, "add", "."]);
+    let tree = outside.project.git(&["-C", record, "write-tree"]);
+    let archive = outside
+        .project
+        .program("git")
+        .args(["-C", record, "archive", "--format=zip", tree.trim()])
+        .output()
+        .unwrap()
+        .stdout;
+    let artifact = Artifact { zip: Some(archive.into()), ..Artifact::default() };
+    let on_github = Run {
+        id: Some(41),
+        workflow: "job.lock.yml".into(),
+        artifacts: [("awl-record-safe_outputs-1".into(), artifact)].into(),
+        ..Run::default()
+    };
+    outside.github.add_run("octo/demo", &on_github).unwrap();
+
+    let again = outside.awl(&["try", "--json", "--replay", "41"]).success().json();
+    let added = |patch: &Json| patch.as_str().unwrap().lines().rfind(|line| line.starts_with('+')).unwrap().to_owned();
+    assert_eq!(
+        again["patches"].as_array().unwrap().iter().map(added).collect::<Vec<_>>(),
+        ["+one", "+two"],
+        "{again:#}"
+    );
+    assert_eq!((&again["outcome"], outside.github.writes()), (&json!("applied"), Vec::new()));
 }
 
 #[test]

@@ -44,3 +44,18 @@ fn after_a_failed_step_nothing_is_written() {
     assert_eq!((&report["outcome"], &report["writes"]), (&json!("failed"), &json!([])));
     assert_eq!(report["reason"], "the step `Check` failed: exit status 3 after: it broke");
 }
+
+#[test]
+fn a_condition_sees_which_files_exist_and_a_step_is_replaced_by_its_name() {
+    let project = Project::with_workflow(&workflow(
+        "steps:
+  - {if: \"hashFiles('**/package.json') != ''\", run: exit 1}
+  - {if: \"hashFiles('src') == ''\", run: exit 2}
+  - {if: \"hashFiles('src/*.rs', '!src/lib.rs') != ''\", run: exit 3}
+  - {name: Install the gems, run: exit 4}",
+    ));
+    project.write("src/lib.rs", "");
+    let reason = |name| project.try_scenario(&format!("steps: {{{name}: {{}}}}\nagent: []"))["reason"].to_string();
+    assert_eq!(reason("Install the gems"), r#""the agent proposed nothing""#);
+    assert!(reason("Install the gem").contains("did you mean `Install the gems`?"));
+}

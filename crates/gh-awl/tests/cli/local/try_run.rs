@@ -63,6 +63,23 @@ fn an_event_that_the_workflow_does_not_listen_for_is_skipped() {
 }
 
 #[test]
+fn what_an_event_leaves_out_comes_from_the_triggers_and_flags_add_to_it() {
+    let project = Project::with_workflow(
+        "---\non: {issues: {types: [labeled], names: [ready]}}\n---\nTake ${{ github.event.issue.number }} from ${{ github.actor }}.\n",
+    );
+    let world = "github: {collaborators: {maintainer: write}, issues: [{number: 3}, {number: 4}]}\nagent: []";
+    let report = project.try_scenario(&format!("event: {{issue: 3, actor: maintainer}}\n{world}"));
+    assert!(report["prompt"].as_str().unwrap().contains("Take 3 from maintainer."), "{report:#}");
+    let report = project.awl(&["try", "--json", "--scenario", "scenario.test.yml", "--issue", "4"]).json();
+    assert!(report["prompt"].as_str().unwrap().contains("Take 4 from maintainer."), "{report:#}");
+}
+
+#[test]
+fn the_schema_of_scenarios_names_their_keys() {
+    assert!(Project::empty().awl(&["schema", "scenario"]).success().json()["properties"]["detector"].is_object());
+}
+
+#[test]
 fn a_payload_file_and_a_workflow_path_are_read_from_the_scenarios_folder() {
     let project = Project::empty();
     project
