@@ -106,6 +106,9 @@ impl Evidence {
                 (_, Err(ReadError::Damaged(_, cause))) => {
                     self.gaps.push(format!("the {stage} stage's events are damaged: {cause}"))
                 }
+                (_, Err(ReadError::TooLarge(_))) => {
+                    self.gaps.push(format!("the {stage} stage has too many events to read"))
+                }
                 (_, Err(error)) => self.gaps.push(error.to_string()),
             }
         }

@@ -13,6 +13,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Evidence, Job};
 
+const PHRASE_LENGTH: usize = 80;
+
 /// What GitHub's list of runs says of one.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Listing {
@@ -99,6 +101,9 @@ pub struct Output {
     /// The labels or people that it named, by which to tell later whether it has lasted.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub names: Vec<String>,
+    /// The title and the first words that an edit wrote, for the same purpose.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub phrases: Vec<String>,
 }
 
 impl Listing {
@@ -121,7 +126,7 @@ impl Listing {
     }
 
     /// Whether a job-level condition turned the event away, so that no runner started.
-    pub fn is_skipped(&self) -> bool {
+    pub(crate) fn is_skipped(&self) -> bool {
         matches!(self.conclusion.as_deref(), Some("skipped" | "action_required"))
     }
 }
@@ -221,6 +226,13 @@ impl Evidence {
 
     fn activity(&self) -> Activity {
         let mut activity = Activity::default();
+        let applied = self.events().filter_map(|(_, entry)| match &entry.event {
+            Event::Outputs(OutputsEvent::Receipt(receipt)) if receipt.status == Status::Applied => {
+                Some(receipt.id.as_str())
+            }
+            _ => None,
+        });
+        let applied: BTreeSet<&str> = applied.collect();
         let standing =
             self.standing().flat_map(|pass| pass.entries.iter().map(|entry| (pass.record.stage, &entry.event)));
         for (stage, event) in standing {
@@ -240,33 +252,34 @@ impl Evidence {
                     activity.evals.insert(id.clone(), answer == "yes");
                 }
                 Event::Outputs(OutputsEvent::Verdict(verdict)) => activity.verdict = Some(verdict.judgement),
-                Event::Outputs(OutputsEvent::Receipt(receipt)) => activity.outputs.push(self.output(receipt)),
+                Event::Outputs(OutputsEvent::Receipt(receipt)) => {
+                    activity.outputs.push(Output::of(receipt, applied.contains(receipt.id.as_str())))
+                }
                 _ => {}
             }
         }
         activity
     }
+}
 
-    fn output(&self, receipt: &Receipt) -> Output {
-        let applied_earlier = || {
-            let is_same = |other: &Receipt| other.id == receipt.id && other.status == Status::Applied;
-            self.events()
-                .any(|(_, entry)| matches!(&entry.event, Event::Outputs(OutputsEvent::Receipt(it)) if is_same(it)))
-        };
+impl Output {
+    /// What a re-run found in place counts as applied if an earlier attempt `was_applied`.
+    fn of(receipt: &Receipt, was_applied: bool) -> Self {
+        let opening =
+            receipt.item["body"].as_str().and_then(|body| body.lines().map(str::trim).find(|line| !line.is_empty()));
+        let phrases =
+            receipt.item["title"].as_str().into_iter().chain(opening).filter(|_| receipt.tool.starts_with("update_"));
         let lists = ["labels", "assignees", "reviewers"].map(|key| receipt.item[key].as_array());
         let names = lists.into_iter().flatten().flatten().filter_map(|name| name.as_str().or(name["name"].as_str()));
-        Output {
+        Self {
             tool: receipt.tool.clone(),
-            status: if receipt.status == Status::InPlace && applied_earlier() {
-                Status::Applied
-            } else {
-                receipt.status
-            },
+            status: if receipt.status == Status::InPlace && was_applied { Status::Applied } else { receipt.status },
             summary: receipt.summary.clone(),
             repository: receipt.repository.clone(),
             number: receipt.number,
             url: receipt.url.clone(),
             names: names.map(str::to_owned).collect(),
+            phrases: phrases.map(|phrase| phrase.chars().take(PHRASE_LENGTH).collect()).collect(),
         }
     }
 }

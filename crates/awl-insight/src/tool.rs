@@ -19,7 +19,7 @@ const LONGEST_TEXT: usize = 2000;
 const MOST_CALLS: usize = 100;
 
 /// Fields that may quote what an agent read or wrote, and so anything that anyone has posted.
-const QUOTING: [&str; 12] = [
+const QUOTING: [&str; 13] = [
     "prompt",
     "arguments",
     "output",
@@ -30,6 +30,7 @@ const QUOTING: [&str; 12] = [
     "notes",
     "reasons",
     "names",
+    "phrases",
     "author",
     "branch",
 ];

@@ -1,5 +1,6 @@
 //! What past runs say that a workflow could do without, and the edits that follow.
 
+mod gathering;
 mod rules;
 
 use awl_policy::budget::Budget;
@@ -51,7 +52,7 @@ pub enum Kind {
     Cap,
     /// Applying it widens what the agent may reach, on the agent's own word.
     BlockedHost,
-    /// Applying it would run what the agent wrote outside the sandbox, so it has no edit.
+    /// Applying it runs what the agent wrote outside the sandbox.
     RepeatedCall,
 }
 
@@ -60,6 +61,8 @@ pub enum Edit {
     /// Takes an entry out of `network.allowed`.
     DropHost(String),
     AddHost(String),
+    /// Runs this command in a step.
+    Gather(String),
 }
 
 fn is_some<S: serde::Serializer>(edit: &Option<Edit>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -99,6 +102,16 @@ impl Advice {
         changes
     }
 
+    /// The step that takes over repeated calls, and the sentence that tells the agent of it.
+    pub fn gathering(&self, frontmatter: &Node) -> Option<(Change, String)> {
+        let commands = self.findings.iter().filter_map(|finding| match &finding.edit {
+            Some(Edit::Gather(command)) => Some(command.as_str()),
+            _ => None,
+        });
+        let commands: Vec<_> = commands.collect();
+        (!commands.is_empty()).then(|| gathering::step(frontmatter, &commands))
+    }
+
     pub fn document(&self, diff: &str) -> Document {
         let (workflow, runs) = (&self.workflow, words::count(self.runs, "run"));
         let mut document = match self.findings.len() {
@@ -115,6 +128,7 @@ impl Advice {
             let how = match (&finding.edit, finding.kind) {
                 (None, _) => "by hand",
                 (_, Kind::BlockedHost) => "--allow-blocked",
+                (_, Kind::RepeatedCall) => "--move-calls",
                 _ => "awl tighten",
             };
             vec![cell(&finding.subject), cell(how).tone(Tone::Quiet), cell(&finding.advice)]

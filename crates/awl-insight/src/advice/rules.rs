@@ -12,7 +12,7 @@ use awl_record::events::tools::ToolsEvent;
 use awl_syntax::edit::Change;
 use awl_syntax::{Node, Setting};
 
-use super::{Declared, Edit, Finding, Kind, listed_hosts};
+use super::{Declared, Edit, Finding, Kind, gathering, listed_hosts};
 use crate::Evidence;
 use crate::document::{shortened, words};
 use crate::reports::audit::{Audit, Call};
@@ -285,13 +285,14 @@ impl Adviser<'_> {
                 .collect()
         };
         let in_every_run = self.seen.audits.iter().map(of_run).reduce(|all, more| &all & &more).unwrap_or_default();
-        for call in in_every_run {
-            self.find(
-                Kind::RepeatedCall,
-                shortened(&call, 200),
-                "called in every run; do it in `steps` and give the agent the result",
-                None,
-            );
+        let github = self.declared.tools.github.get();
+        let gh_is_filtered = github.is_some_and(|github| github.integrity.filters_steps());
+        let has_room = gathering::has_room(self.declared.frontmatter);
+        // What is read there is the result of a step already.
+        for call in in_every_run.into_iter().filter(|call| !call.contains(gathering::FILE)) {
+            let (subject, can_move) = (shortened(&call, 200), has_room && gathering::can_move(&call, gh_is_filtered));
+            let advice = "called in every run; do it in `steps` and give the agent the result";
+            self.find(Kind::RepeatedCall, subject, advice, can_move.then_some(Edit::Gather(call)));
         }
     }
 }

@@ -33,9 +33,7 @@ impl Document {
 }
 
 fn fenced(language: &str, text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}{language}\n{text}\n{fence}")
+    awl_text::fenced(text).replacen('\n', &format!("{language}\n"), 1)
 }
 
 fn lines(lines: impl Iterator<Item = String>) -> String {
@@ -54,9 +52,9 @@ fn inline(cell: &Cell) -> String {
 /// are broken up with an empty comment.
 fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
+    let first_mark = text.find(|c: char| !c.is_ascii_digit() && c != ' ');
     for (at, c) in text.char_indices() {
-        let starts_a_list =
-            matches!(c, '-' | '+' | '.' | ')') && text[..at].chars().all(|c| c.is_ascii_digit() || c == ' ');
+        let starts_a_list = matches!(c, '-' | '+' | '.' | ')') && Some(at) == first_mark;
         if "\\`*_[]<>|~&!#$=".contains(c) || (starts_a_list && text[at + 1..].starts_with([' ', '-'])) {
             escaped.push('\\');
         }

@@ -24,8 +24,13 @@ pub(crate) fn amount(value: f64) -> String {
 }
 
 /// One AI credit is a cent.
+pub(crate) fn dollars(credits: f64) -> String {
+    let cents = credits.round() as u64;
+    format!("${}.{:02}", whole(cents / 100), cents % 100)
+}
+
 pub(crate) fn credits_and_dollars(credits: f64) -> String {
-    format!("{} (${:.2})", amount(credits), credits / 100.0)
+    format!("{} ({})", amount(credits), dollars(credits))
 }
 
 pub(crate) fn percent(share: f64) -> String {

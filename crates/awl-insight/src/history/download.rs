@@ -159,6 +159,7 @@ impl History {
             ReadError::Absent(_) => "holds no finished stage".into(),
             ReadError::Newer(_, version) => format!("has format {version}, which needs a newer awl"),
             ReadError::Damaged(_, cause) => format!("is damaged: {cause}"),
+            ReadError::TooLarge(_) => "holds too many values".into(),
             ReadError::Io(_, cause) => format!("cannot be read: {cause}"),
         }))
     }

@@ -52,7 +52,7 @@ pub struct Found {
     pub runs: Vec<Summary>,
     /// The workflows that were looked at, by repository.
     pub workflows: BTreeMap<String, Vec<Workflow>>,
-    /// Repositories that could not be read, and why.
+    /// Repositories and local records that could not be read, and why.
     pub unreadable: Vec<String>,
 }
 
@@ -202,18 +202,19 @@ fn is_lasting(error: &awl_github::Error) -> bool {
     matches!(error, awl_github::Error::RateLimited { .. }) || matches!(error.status().map(u16::from), Some(401 | 403))
 }
 
-/// The records in a folder or anywhere below it, newest first.
-pub fn local_records(folder: &Path) -> Result<Vec<Evidence>, Error> {
-    let (mut found, mut pending) = (Vec::new(), vec![folder.to_owned()]);
+/// The records in a folder or anywhere below it, newest first, and what is wrong with those that cannot be read.
+pub fn local_records(folder: &Path) -> Result<(Vec<Evidence>, Vec<String>), Error> {
+    let (mut found, mut unreadable, mut pending) = (Vec::new(), Vec::new(), vec![folder.to_owned()]);
     while let Some(folder) = pending.pop() {
         match Evidence::local(&folder) {
             Err(Error::Record(awl_record::ReadError::Absent(_))) => {
                 let entries = std::fs::read_dir(&folder).map_err(Error::file(&folder))?.flatten();
                 pending.extend(entries.filter(|it| it.file_type().is_ok_and(|kind| kind.is_dir())).map(|it| it.path()));
             }
-            evidence => found.push(evidence?),
+            Err(error) => unreadable.push(error.to_string()),
+            Ok(evidence) => found.push(evidence),
         }
     }
     found.sort_by_key(|evidence| std::cmp::Reverse(evidence.listing.created_at));
-    Ok(found)
+    Ok((found, unreadable))
 }

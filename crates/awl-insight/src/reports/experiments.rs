@@ -1,9 +1,11 @@
 //! Whether one variant of a workflow does better than another.
 
+use std::collections::HashMap;
+
 use awl_policy::experiments::{Analysis, Experiment, Guardrail};
 use serde::Serialize;
 
-use super::outcomes::{Outcomes, State};
+use super::outcomes::{Fate, Outcomes, State};
 use crate::Summary;
 use crate::document::{Document, Tone, cell, known, words};
 use crate::statistics::{Test, bayesian, fisher, mann_whitney, mean, welch};
@@ -96,12 +98,12 @@ impl<'a> Metric<'a> {
         })
     }
 
-    fn of(self, run: &Summary, outcomes: Option<&Outcomes>) -> Option<f64> {
+    fn of(self, run: &Summary, fates: &[&Fate]) -> Option<f64> {
         let activity = run.activity.as_deref()?;
         // A run counts once people have settled something of it.
-        let settled = |wanted: fn(&super::outcomes::Fate) -> bool| {
-            let own = outcomes?.outputs.iter().filter(|fate| fate.run == run.listing.id);
-            let decided: Vec<_> = own.filter(|fate| !matches!(fate.state, State::Pending | State::Unknown)).collect();
+        let settled = |wanted: fn(&Fate) -> bool| {
+            let decided: Vec<_> =
+                fates.iter().copied().filter(|fate| !matches!(fate.state, State::Pending | State::Unknown)).collect();
             (!decided.is_empty()).then(|| f64::from(decided.into_iter().any(wanted)))
         };
         match self {
@@ -147,7 +149,13 @@ impl Trial<'_> {
             let assigned = run.activity.as_ref().and_then(|it| it.variants.get(self.name));
             run.listing.workflow == self.workflow && assigned.is_some_and(|assigned| assigned == variant)
         };
-        self.runs.iter().filter(had_it).filter_map(|run| metric.of(run, self.outcomes)).collect()
+        let mut fates: HashMap<u64, Vec<&Fate>> = HashMap::new();
+        self.outcomes
+            .iter()
+            .flat_map(|all| &all.outputs)
+            .for_each(|fate| fates.entry(fate.run).or_default().push(fate));
+        let of_run = |run: &Summary| metric.of(run, fates.get(&run.listing.id).map_or(&[], Vec::as_slice));
+        self.runs.iter().filter(had_it).filter_map(of_run).collect()
     }
 
     /// The chance of a false finding for one candidate. The candidates share what the confidence leaves.

@@ -1,6 +1,6 @@
 //! Whether each workflow works, and whether it is worth its cost.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use awl_record::events::outputs::{Judgement, Status};
 use serde::Serialize;
@@ -74,8 +74,12 @@ impl Trend {
 impl<'a> Health<'a> {
     /// `runs` are newest first.
     pub fn new(runs: &'a [Summary], outcomes: Option<&Outcomes>, threshold: f64) -> Self {
+        let mut fates: HashMap<(&str, &str), Vec<&Fate>> = HashMap::new();
+        for fate in outcomes.iter().flat_map(|all| &all.outputs) {
+            fates.entry((&fate.repository, &fate.workflow)).or_default().push(fate);
+        }
         let each = by_workflow(runs).into_iter().map(|((repository, workflow), runs)| {
-            let is_ours = |fate: &&Fate| fate.repository == repository && fate.workflow == workflow;
+            let own_fates = fates.get(&(repository, workflow)).into_iter().flatten().copied();
             let verdicts = |wanted: &[Judgement]| {
                 runs.iter().filter_map(|run| run.activity.as_ref()?.verdict).filter(|it| wanted.contains(it)).count()
             };
@@ -97,7 +101,7 @@ impl<'a> Health<'a> {
                     .count(),
                 duplicate_outputs: duplicates(&runs),
                 commonest_failure: commonest_failure(&runs),
-                outcomes: outcomes.map(|all| Tally::of(all.outputs.iter().filter(is_ours), runs.iter().copied())),
+                outcomes: outcomes.map(|_| Tally::of(own_fates, runs.iter().copied())),
             }
         });
         let mut workflows: Vec<_> = each.collect();

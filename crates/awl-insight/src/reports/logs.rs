@@ -43,8 +43,11 @@ pub struct WorkflowTotals {
 
 impl Totals {
     pub(crate) fn of<'a>(runs: impl IntoIterator<Item = &'a Summary>) -> Self {
-        fn add<T: std::ops::Add<Output = T> + Default + Copy>(sum: &mut Option<T>, value: Option<T>) {
+        fn add(sum: &mut Option<f64>, value: Option<f64>) {
             *sum = value.map(|value| sum.unwrap_or_default() + value).or(*sum);
+        }
+        fn count(sum: &mut Option<u64>, value: Option<u64>) {
+            *sum = value.map(|value| sum.unwrap_or_default().saturating_add(value)).or(*sum);
         }
         let mut totals = Self::default();
         for run in runs {
@@ -53,9 +56,9 @@ impl Totals {
             totals.failed += usize::from(run.succeeded() == Some(false));
             totals.unknown += usize::from(run.spend.is_none());
             add(&mut totals.duration_seconds, run.listing.duration_seconds);
-            add(&mut totals.billed_minutes, run.billed_minutes);
-            add(&mut totals.turns, run.spend.map(|spend| spend.turns));
-            add(&mut totals.tokens, run.spend.map(|spend| spend.tokens));
+            count(&mut totals.billed_minutes, run.billed_minutes);
+            count(&mut totals.turns, run.spend.map(|spend| spend.turns));
+            count(&mut totals.tokens, run.spend.map(|spend| spend.tokens));
             add(&mut totals.credits, run.credits());
             add(&mut totals.detection_credits, run.spend.map(|spend| spend.detection_credits));
         }
@@ -91,7 +94,7 @@ impl Logs {
             return Document::new("No runs match.", Tone::Plain);
         }
         let spent = credits.map_or("unknown credits".into(), |credits| {
-            format!("{} credits (${:.2})", words::amount(credits), credits / 100.0)
+            format!("{} credits ({})", words::amount(credits), words::dollars(credits))
         });
         let minutes =
             billed_minutes.map(|minutes| format!(", {}", words::count(minutes, "billed minute"))).unwrap_or_default();

@@ -35,17 +35,56 @@ pub(crate) fn welch(control: &[f64], candidate: &[f64], alpha: f64) -> Compariso
 
 /// The Mann-Whitney test with the correction for ties, and the Hodges-Lehmann estimate of the shift.
 pub(crate) fn mann_whitney(control: &[f64], candidate: &[f64], alpha: f64) -> Comparison {
-    let shifts: Vec<f64> = candidate.iter().flat_map(|new| control.iter().map(move |old| new - old)).collect();
-    let (pairs, count) = (shifts.len() as f64, (control.len() + candidate.len()) as f64);
-    let lead = shifts.iter().filter(|shift| **shift != 0.0).map(|shift| shift.signum()).sum::<f64>() / 2.0;
+    let shifts = Shifts::new(control, candidate);
+    let (pairs, count) = ((control.len() * candidate.len()) as f64, (control.len() + candidate.len()) as f64);
+    let lead = (pairs - shifts.up_to(0.0) as f64 - shifts.up_to(0f64.next_down()) as f64) / 2.0;
     let mut all = [control, candidate].concat();
     all.sort_by(f64::total_cmp);
     let ties: f64 = all.chunk_by(|a, b| a == b).map(|tied| (tied.len() as f64).powi(3) - tied.len() as f64).sum();
     let spread = (pairs / 12.0 * (count + 1.0 - ties / (count * (count - 1.0)))).max(0.0).sqrt();
     let p = if spread > 0.0 { two_sided((lead.abs() - 0.5).max(0.0) / spread, NORMAL) } else { 1.0 };
     let reach = (critical(alpha, NORMAL) * spread / pairs).min(0.5);
-    let [low, difference, high] = quantiles(shifts, [0.5 - reach, 0.5, 0.5 + reach]).unwrap_or_default();
+    let [low, difference, high] = [0.5 - reach, 0.5, 0.5 + reach].map(|share| shifts.quantile(share));
     Comparison { difference, interval: [low, high], p }
+}
+
+/// Every difference of a candidate's value from one of the control's. There are too many to list.
+struct Shifts {
+    control: Vec<f64>,
+    candidate: Vec<f64>,
+}
+
+impl Shifts {
+    fn new(control: &[f64], candidate: &[f64]) -> Self {
+        let [mut control, mut candidate] = [control, candidate].map(<[f64]>::to_vec);
+        control.sort_by(f64::total_cmp);
+        candidate.sort_by(f64::total_cmp);
+        Self { control, candidate }
+    }
+
+    /// How many are at most `limit`.
+    fn up_to(&self, limit: f64) -> usize {
+        self.control.iter().map(|old| self.candidate.partition_point(|new| new - old <= limit)).sum()
+    }
+
+    /// The one that has `rank` others before it, by bisection.
+    fn ranked(&self, rank: usize) -> f64 {
+        let span = self.control.iter().chain(&self.candidate).fold(0.0, |most, value| value.abs().max(most));
+        let (mut low, mut high) = (-2.0 * span - 1.0, 2.0 * span);
+        for _ in 0..64 {
+            let middle = f64::midpoint(low, high);
+            *(if self.up_to(middle) > rank { &mut high } else { &mut low }) = middle;
+        }
+        let largest =
+            |old: &f64| Some(self.candidate[..self.candidate.partition_point(|new| new - old <= high)].last()? - old);
+        self.control.iter().filter_map(largest).reduce(f64::max).unwrap_or_default()
+    }
+
+    fn quantile(&self, share: f64) -> f64 {
+        let place = share * (self.control.len() * self.candidate.len()).saturating_sub(1) as f64;
+        let (below, above) = (self.ranked(place.floor() as usize), self.ranked(place.ceil() as usize));
+        below + (above - below) * place.fract()
+    }
 }
 
 /// Fisher's exact test of two shares of ones, with Newcombe's interval. It holds for samples of any size.
@@ -83,6 +122,14 @@ pub(crate) fn bayesian(control: &[f64], candidate: &[f64], alpha: f64) -> Compar
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_quantiles_of_shifts_are_those_of_their_whole_list() {
+        let (control, candidate) = ([3.0, -1.5, 8.0, 3.0, 0.0], [2.0, 3.0, 11.25, 0.0]);
+        let listed = candidate.iter().flat_map(|new| control.iter().map(move |old| new - old)).collect();
+        let (shares, shifts) = ([0.0, 0.1, 0.5, 0.77, 1.0], Shifts::new(&control, &candidate));
+        assert_eq!(Some(shares.map(|share| shifts.quantile(share))), quantiles(listed, shares));
+    }
 
     const OLD: [f64; 8] = [12.0, 15.5, 9.0, 14.0, 22.0, 12.0, 11.0, 17.0];
     const NEW: [f64; 7] = [8.0, 10.0, 7.5, 12.0, 9.0, 6.0, 13.0];

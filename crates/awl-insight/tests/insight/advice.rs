@@ -76,7 +76,7 @@ fn what_was_never_used_goes_and_nothing_is_added_unasked() {
     safe-outputs.create-issue  awl tighten      never used; remove it
     max-ai-credits             awl tighten      the dearest run spent 3.00, so 10 is enough
     wanted.example.com         --allow-blocked  blocked in 3 of 3 runs; allow it if you trust it, or tell the agent not to try
-    git log                    by hand          called in every run; do it in `steps` and give the agent the result
+    git log                    --move-calls     called in every run; do it in `steps` and give the agent the result
 
     ---
     tools:

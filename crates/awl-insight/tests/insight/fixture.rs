@@ -59,7 +59,7 @@ impl Made {
             tool: tool.into(),
             status: Status::Applied,
             summary: format!("{tool} {}", made["title"].as_str().unwrap_or_default()),
-            item: json!({"labels": made["labels"]}),
+            item: json!({"labels": made["labels"], "body": made["body"]}),
             text: None,
             repository: Some(REPO.into()),
             number: made["number"].as_u64(),

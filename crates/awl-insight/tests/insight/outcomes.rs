@@ -51,7 +51,7 @@ async fn each_output_is_judged_by_what_people_did() {
     for label in ["bug", "question"] {
         run = run.applying("add_labels", &json!({"number": 6, "labels": [label], "title": label}));
     }
-    let runs = [run.applying("dispatch_workflow", &json!({})).summary()];
+    let runs = [run.applying("upload_asset", &json!({})).summary()];
     let outcomes = Outcomes::judge(site.history.github(), &runs, Timestamp::now()).await;
     insta::assert_snapshot!(plain(&outcomes.document()), @r"
     13 outputs: 5 accepted, 3 rejected, 1 ignored, 2 pending
@@ -73,7 +73,59 @@ async fn each_output_is_judged_by_what_people_did() {
     1    triage    add_comment unanswered         pending    no person has responded yet
     1    triage    add_labels bug                 accepted   it still stands
     1    triage    add_labels question            rejected   it was undone
-    1    triage    dispatch_workflow              unknown    no rule judges this type
+    1    triage    upload_asset                   unknown    no rule judges this type
+    ");
+}
+
+#[tokio::test]
+async fn discussions_edits_and_dispatches_are_judged_too() {
+    let site = Site::new(
+        "
+issues: [{number: 1, body: The second status.}, {number: 2, body: In a person's words.}]
+discussions:
+  - {number: 3, author: &bot 'github-actions[bot]', comments: [{author: visitor, body: Thanks}]}
+  - {number: 4, author: *bot, days-old: 9, comments: [{author: *bot, body: More, reactions: {'-1': [visitor]}}]}
+runs:
+  - {workflow: good.lock.yml, event: workflow_dispatch}
+  - {workflow: bad.lock.yml, event: workflow_dispatch, conclusion: failure}
+  - {workflow: idle.lock.yml, event: workflow_dispatch, days-old: 3}",
+    );
+    let page = |path: &str| format!("{}/{REPO}/{path}", site.twin.url());
+    let edit =
+        |number: u64, body| json!({"number": number, "html_url": page(&format!("issues/{number}")), "body": body});
+    let discussion = |number: u64| json!({"number": number, "html_url": page(&format!("discussions/{number}"))});
+    let query = r#"{ repository(owner: "octo", name: "demo") { discussion(number: 4) { comments(first: 1) { nodes { url } } } } }"#;
+    let found: Value = site.history.github().query(query, json!({})).await.unwrap();
+    let comment = &found["repository"]["discussion"]["comments"]["nodes"][0]["url"];
+
+    let mut later = Made::new(2)
+        .applying("update_issue", &edit(1, "The second status."))
+        .applying("update_issue", &edit(2, "Ours."));
+    later = [3, 4, 99].into_iter().fold(later, |run, number| run.applying("create_discussion", &discussion(number)));
+    later = later
+        .applying("add_comment", &json!({"number": 4, "html_url": comment}))
+        .applying("close_discussion", &discussion(4));
+    for worker in ["good", "bad", "idle"] {
+        later = later
+            .applying("dispatch_workflow", &json!({"html_url": page(&format!("actions/workflows/{worker}.lock.yml"))}));
+    }
+    let mut runs = [later.summary(), Made::new(1).applying("update_issue", &edit(1, "The first status.")).summary()];
+    runs[0].listing.created_at -= jiff::SignedDuration::from_hours(2);
+    runs[0].listing.duration_seconds = Some(7200.0);
+    let outcomes = Outcomes::judge(site.history.github(), &runs, Timestamp::now()).await;
+    let lines = outcomes.outputs.iter().map(|fate| format!("{} {:?}: {}", fate.output.tool, fate.state, fate.because));
+    insta::assert_snapshot!(lines.collect::<Vec<_>>().join("\n"), @r"
+    update_issue Accepted: it still stands
+    update_issue Rejected: it was undone
+    create_discussion Accepted: a person replied
+    create_discussion Ignored: no person has responded in a week
+    create_discussion Rejected: it was deleted
+    add_comment Rejected: it was voted down
+    close_discussion Rejected: it was undone
+    dispatch_workflow Accepted: the run that it started succeeded
+    dispatch_workflow Rejected: the run that it started failed
+    dispatch_workflow Ignored: it started no run
+    update_issue Lifecycle: a later run replaced it
     ");
 }
 

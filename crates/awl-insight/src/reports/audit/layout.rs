@@ -20,7 +20,11 @@ impl Audit {
         let models = self.models.iter().map(|used| {
             let failed = if used.failed > 0 { format!(" ({} failed)", used.failed) } else { String::new() };
             let (usage, about) = (used.usage, if used.estimated { "about " } else { "" });
-            let tokens = [usage.input + usage.cache_write, usage.cache_read, usage.output + usage.reasoning];
+            let tokens = [
+                usage.input.saturating_add(usage.cache_write),
+                usage.cache_read,
+                usage.output.saturating_add(usage.reasoning),
+            ];
             let lead = [cell(used.stage.job()), cell(&used.model), cell(format_args!("{}{failed}", used.requests))];
             let credits = cell(format_args!("{about}{}", words::amount(used.credits)));
             lead.into_iter().chain(tokens.map(|tokens| cell(words::whole(tokens)))).chain([credits]).collect()

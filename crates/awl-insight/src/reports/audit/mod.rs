@@ -2,7 +2,7 @@
 
 mod layout;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use awl_policy::Stage;
 use awl_record::events::egress::{Access, EgressEvent};
@@ -65,8 +65,6 @@ pub struct ModelUse {
 
 #[derive(Serialize)]
 pub struct Call {
-    #[serde(skip)]
-    id: String,
     pub at: Timestamp,
     pub tool: String,
     pub arguments: Value,
@@ -110,38 +108,57 @@ pub struct Refused {
     pub reason: String,
 }
 
+/// What later events add to.
+#[derive(Default)]
+struct Pending {
+    /// By id, the place of each call that has no result yet.
+    calls: HashMap<String, usize>,
+    /// By id, the places of the proposals that have no receipt yet.
+    proposals: HashMap<String, Vec<usize>>,
+    hosts: BTreeMap<Access, Host>,
+}
+
+impl Pending {
+    fn host(&mut self, access: Access) -> &mut Host {
+        self.hosts.entry(access.clone()).or_insert(Host { access, count: None, bytes: None })
+    }
+}
+
 impl Audit {
     pub fn new(evidence: &Evidence) -> Self {
         let summary = evidence.summary();
         let (timeline, models, prompt) = (timeline(evidence), models(evidence), evidence.prompt());
         let mut audit = Self { headline: headline(&summary), summary, timeline, models, prompt, ..Self::default() };
+        let mut pending = Pending::default();
         for pass in evidence.standing() {
-            pass.entries.iter().for_each(|entry| audit.note(pass.record.stage, entry));
+            pass.entries.iter().for_each(|entry| audit.note(pass.record.stage, entry, &mut pending));
         }
+        audit.hosts = pending.hosts.into_values().collect();
         audit
     }
 
-    fn note(&mut self, stage: Stage, Entry { at, event }: &Entry) {
+    fn note(&mut self, stage: Stage, Entry { at, event }: &Entry, pending: &mut Pending) {
         match event.clone() {
-            Event::Engine(event) if stage == Stage::Agent => self.note_agent(*at, event),
-            Event::Egress(EgressEvent::Decided(access)) => _ = self.host(access),
+            Event::Engine(event) if stage == Stage::Agent => self.note_agent(*at, event, pending),
+            Event::Egress(EgressEvent::Decided(access)) => _ = pending.host(access),
             Event::Egress(EgressEvent::Total { access, count, sent, received }) => {
-                let host = self.host(access);
-                host.count = Some(host.count.unwrap_or_default() + count);
-                host.bytes = Some(host.bytes.unwrap_or_default() + sent + received);
+                let host = pending.host(access);
+                host.count = Some(host.count.unwrap_or_default().saturating_add(count));
+                host.bytes = Some(host.bytes.unwrap_or_default().saturating_add(sent).saturating_add(received));
             }
             Event::Tools(ToolsEvent::Withheld { tool, item, author, reason }) => {
                 self.withheld.push(Withheld { tool, item, author, reason });
             }
             Event::Outputs(OutputsEvent::Proposed { id, tool, summary }) => {
+                pending.proposals.entry(id.clone()).or_default().push(self.proposals.len());
                 self.proposals.push(Proposal { id, tool, summary, receipt: None });
             }
             Event::Outputs(OutputsEvent::Refused { tool, reason }) => self.refused.push(Refused { tool, reason }),
             Event::Outputs(OutputsEvent::Verdict(verdict)) => self.verdicts.push(verdict),
             Event::Outputs(OutputsEvent::Receipt(receipt)) => {
                 let Receipt { id, tool, summary, .. } = receipt.clone();
-                match self.proposals.iter_mut().find(|proposal| proposal.id == id && proposal.receipt.is_none()) {
-                    Some(proposal) => proposal.receipt = Some(receipt),
+                match pending.proposals.get_mut(&id).and_then(Vec::pop) {
+                    Some(at) => self.proposals[at].receipt = Some(receipt),
                     None => self.proposals.push(Proposal { id, tool, summary, receipt: Some(receipt) }),
                 }
             }
@@ -152,13 +169,14 @@ impl Audit {
         }
     }
 
-    fn note_agent(&mut self, at: Timestamp, event: EngineEvent) {
+    fn note_agent(&mut self, at: Timestamp, event: EngineEvent, pending: &mut Pending) {
         match event {
             EngineEvent::ToolCall { id, name, arguments } => {
-                self.calls.push(Call { id, at, tool: name, arguments, ok: None, seconds: None, output: String::new() });
+                pending.calls.insert(id, self.calls.len());
+                self.calls.push(Call { at, tool: name, arguments, ok: None, seconds: None, output: String::new() });
             }
             EngineEvent::ToolResult { id, ok, output, .. } => {
-                if let Some(call) = self.calls.iter_mut().rfind(|call| call.id == id) {
+                if let Some(call) = pending.calls.remove(&id).map(|at| &mut self.calls[at]) {
                     (call.ok, call.seconds, call.output) =
                         (Some(ok), Some(at.duration_since(call.at).as_secs_f64()), output);
                 }
@@ -168,14 +186,6 @@ impl Audit {
             EngineEvent::ModelRefused { .. } | EngineEvent::Routed { .. } => self.notes.extend(event.line()),
             _ => {}
         }
-    }
-
-    fn host(&mut self, access: Access) -> &mut Host {
-        let at = self.hosts.binary_search_by(|host| host.access.cmp(&access)).unwrap_or_else(|at| {
-            self.hosts.insert(at, Host { access, count: None, bytes: None });
-            at
-        });
-        &mut self.hosts[at]
     }
 }
 

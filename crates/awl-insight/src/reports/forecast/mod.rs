@@ -201,9 +201,9 @@ impl Forecast {
             Some(Range { p10, p50, p90, .. }) => {
                 let [low, high] = [p10, p90].map(words::amount);
                 format!(
-                    "{period}: about {} credits (${:.2}), and four times in five from {low} to {high}",
+                    "{period}: about {} credits ({}), and four times in five from {low} to {high}",
                     words::amount(p50),
-                    p50 / 100.0
+                    words::dollars(p50)
                 )
             }
             None => format!("{period}: there is no history to learn from"),

@@ -1,6 +1,10 @@
 //! What people made of each output, judged from GitHub as it is now.
 
+mod dispatches;
 mod rules;
+mod thread;
+
+use std::collections::HashMap;
 
 use awl_github::Client;
 use awl_record::events::outputs::Status;
@@ -65,7 +69,7 @@ impl Outcomes {
         let applied = runs.iter().flat_map(|run| run.outputs().iter().map(move |output| (run, output)));
         let fates = applied.filter(|(_, output)| output.status == Status::Applied).map(|(run, output)| {
             (
-                run.listing.created_at,
+                run.listing.clone(),
                 Fate {
                     run: run.listing.id,
                     repository: run.listing.repository.clone(),
@@ -78,8 +82,10 @@ impl Outcomes {
                 },
             )
         });
-        let judged = stream::iter(fates.collect::<Vec<_>>()).map(|(made, fate)| fate.look_up(github, made, now));
-        let outputs: Vec<Fate> = judged.buffered(8).collect().await;
+        let judged = stream::iter(fates.collect::<Vec<_>>())
+            .map(|(run, fate)| async move { fate.look_up(github, &run, now).await });
+        let mut outputs: Vec<Fate> = judged.buffered(8).collect().await;
+        excuse_replaced_edits(&mut outputs);
         Self { tally: Tally::of(outputs.iter(), runs.iter()), outputs }
     }
 
@@ -110,6 +116,20 @@ impl Outcomes {
         });
         document.table("", &["Run", "Workflow", "Output", "State", "Because", ">Waited"], rows);
         document
+    }
+}
+
+/// A workflow that rewrites one item on every run undoes its own edits, which is nobody's verdict on them.
+fn excuse_replaced_edits(fates: &mut [Fate]) {
+    let item = |fate: &Fate| fate.output.url.clone().filter(|_| fate.output.tool.starts_with("update_"));
+    let mut last_run = HashMap::new();
+    for (url, run) in fates.iter().filter_map(|fate| Some((item(fate)?, fate.run))) {
+        last_run.entry(url).and_modify(|last| *last = run.max(*last)).or_insert(run);
+    }
+    for fate in fates.iter_mut().filter(|fate| fate.state == State::Rejected) {
+        if item(fate).is_some_and(|url| last_run[&url] > fate.run) {
+            (fate.state, fate.because) = (State::Lifecycle, "a later run replaced it".into());
+        }
     }
 }
 

@@ -1,71 +1,22 @@
 //! The rule for each type of output.
 
-use awl_github::{Client, route};
+use awl_github::Client;
 use jiff::{SignedDuration, Timestamp};
-use serde::Deserialize;
 
-use super::{Fate, State};
+use super::thread::{Item, Thread, is_person};
+use super::{Fate, State, dispatches};
+use crate::Listing;
 
 /// Something open that no person has touched for this long is ignored, no longer pending.
 const PATIENCE: SignedDuration = SignedDuration::from_hours(7 * 24);
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Account {
-    login: String,
-}
-
-/// An issue, a pull request, a comment or a review, as far as it matters here.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Item {
-    user: Option<Account>,
-    author: Option<Account>,
-    html_url: String,
-    #[serde(alias = "submitted_at")]
-    created_at: Option<Timestamp>,
-    state: String,
-    state_reason: Option<String>,
-    closed_at: Option<Timestamp>,
-    closed_by: Option<Account>,
-    merged_at: Option<Timestamp>,
-    pull_request: Option<Box<Item>>,
-    labels: Vec<Named>,
-    assignees: Option<Vec<Account>>,
-    milestone: Option<serde::de::IgnoredAny>,
-    reactions: Reactions,
-}
-
-#[derive(Deserialize)]
-struct Named {
-    name: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Reactions {
-    total_count: u64,
-    #[serde(rename = "-1")]
-    down: u64,
-    confused: u64,
-}
-
-/// An issue or pull request and what has been said on it.
-struct Thread {
-    item: Item,
-    comments: Vec<Item>,
-    reviews: Vec<Item>,
-    commits: Vec<Item>,
-}
-
-fn is_person(account: Option<&Account>) -> bool {
-    account.is_some_and(|account| !account.login.is_empty() && !account.login.ends_with("[bot]"))
-}
-
 /// What to look at to judge a type of output.
 #[derive(Clone, Copy, PartialEq)]
-enum Rule {
+pub(super) enum Rule {
     Opened,
+    /// A discussion, which is read and answered rather than closed.
+    Posted,
+    Edited,
     Pushed,
     Commented,
     Closed,
@@ -84,7 +35,9 @@ impl Rule {
                 Self::Pushed
             }
             "add_comment" => Self::Commented,
-            "close_issue" | "close_pull_request" => Self::Closed,
+            "create_discussion" => Self::Posted,
+            "update_issue" | "update_pull_request" | "update_discussion" => Self::Edited,
+            "close_issue" | "close_pull_request" | "close_discussion" => Self::Closed,
             "add_labels" => Self::Labelled,
             "remove_labels" => Self::Unlabelled,
             "assign_to_user" => Self::Assigned,
@@ -96,23 +49,47 @@ impl Rule {
 }
 
 impl Fate {
-    pub(super) async fn look_up(mut self, github: &Client, made: Timestamp, now: Timestamp) -> Self {
-        let on_discussion = self.output.url.as_ref().is_some_and(|url| url.contains("/discussions/"));
-        let (Some(rule), Some(number), false) = (Rule::of(&self.output.tool), self.output.number, on_discussion) else {
-            return self;
-        };
-        let repository = self.output.repository.as_ref().unwrap_or(&self.repository);
-        let (state, because) = match Thread::read(github, repository, number, rule).await {
-            Ok(thread) => self.decide(rule, &thread, made, now),
-            Err(error) if error.status().is_some_and(|status| status == 410) => (State::Rejected, "it was deleted"),
-            Err(error) => return Self { because: error.to_string(), ..self },
+    pub(super) async fn look_up(mut self, github: &Client, run: &Listing, now: Timestamp) -> Self {
+        let (state, because) = match self.judge(github, run, now).await {
+            None => return self,
+            Some(Ok(judged)) => judged,
+            Some(Err(error)) => return Self { because: error.to_string(), ..self },
         };
         Self { state, because: because.to_owned(), ..self }
     }
 
+    async fn judge(
+        &mut self,
+        github: &Client,
+        run: &Listing,
+        now: Timestamp,
+    ) -> Option<Result<(State, &'static str), awl_github::Error>> {
+        let Some((rule, number)) = Rule::of(&self.output.tool).zip(self.output.number) else {
+            return dispatches::judge(github, &self.output, run).await;
+        };
+        let repository = self.output.repository.as_ref().unwrap_or(&self.repository);
+        let on_discussion = self.output.url.as_ref().is_some_and(|url| url.contains("/discussions/"));
+        // Where discussions are off, an issue is opened in place of one.
+        let rule = if rule == Rule::Posted && !on_discussion { Rule::Opened } else { rule };
+        let thread = match on_discussion {
+            true => Thread::read_discussion(github, repository, number).await,
+            false => match Thread::read(github, repository, number, rule).await {
+                Err(error) if error.status().is_some_and(|status| status == 410) => Ok(None),
+                thread => thread.map(Some),
+            },
+        };
+        Some(thread.map(|thread| match thread {
+            Some(thread) => self.decide(rule, &thread, run.created_at, now),
+            None => (State::Rejected, "it was deleted"),
+        }))
+    }
+
     fn decide(&mut self, rule: Rule, thread: &Thread, made: Timestamp, now: Timestamp) -> (State, &'static str) {
         let Thread { item, comments, reviews, commits } = thread;
-        let own = comments.iter().find(|comment| Some(&comment.html_url) == self.output.url.as_ref());
+        let own = match rule {
+            Rule::Posted => Some(item),
+            _ => comments.iter().find(|comment| Some(&comment.html_url) == self.output.url.as_ref()),
+        };
         let made = own.or((rule == Rule::Opened).then_some(item)).and_then(|it| it.created_at).unwrap_or(made);
         let is_response = |it: &&Item| {
             is_person(it.user.as_ref())
@@ -124,7 +101,7 @@ impl Fate {
         let responded =
             comments.iter().chain(reviews).filter(is_response).filter_map(|it| it.created_at).chain(settled).min();
         let is_open = item.state == "open";
-        if matches!(rule, Rule::Opened | Rule::Pushed | Rule::AskedForReview) {
+        if matches!(rule, Rule::Opened | Rule::Posted | Rule::Pushed | Rule::AskedForReview) {
             self.waited_seconds = responded.or(is_open.then_some(now)).map(|at| at.duration_since(made).as_secs_f64());
         }
         let undecided = match responded {
@@ -149,7 +126,7 @@ impl Fate {
                 (State::Accepted, "it was closed as completed")
             }
             Rule::Opened | Rule::Pushed => (State::Rejected, "a person closed it"),
-            Rule::Commented => match own.map(|comment| &comment.reactions) {
+            Rule::Commented | Rule::Posted => match own.map(|comment| &comment.reactions) {
                 None if self.output.url.is_none() => (State::Unknown, "its address was not recorded"),
                 None => (State::Rejected, "it was deleted"),
                 Some(it) if 2 * (it.down + it.confused) > it.total_count => (State::Rejected, "it was voted down"),
@@ -158,6 +135,19 @@ impl Fate {
                 Some(_) if !is_open => (State::Ignored, "the thread was closed with no reply"),
                 Some(_) => undecided,
             },
+            Rule::Edited if self.output.phrases.is_empty() && self.output.names.is_empty() => {
+                (State::Unknown, "it wrote no words, labels or names to look for")
+            }
+            Rule::Edited => {
+                let is_written =
+                    |phrase: &String| [&item.title, &item.body].into_iter().flatten().any(|text| text.contains(phrase));
+                let names =
+                    item.labels.iter().map(|it| &it.name).chain(item.assignees.iter().flatten().map(|it| &it.login));
+                lasts(
+                    self.output.phrases.iter().all(is_written)
+                        && (self.output.names.is_empty() || names.into_iter().any(is_named)),
+                )
+            }
             Rule::Closed => lasts(!is_open),
             Rule::Labelled => lasts(item.labels.iter().any(|label| is_named(&label.name))),
             Rule::Unlabelled => lasts(!item.labels.iter().any(|label| is_named(&label.name))),
@@ -173,27 +163,5 @@ impl Fate {
             Rule::AskedForReview if is_open => undecided,
             Rule::AskedForReview => (State::Ignored, "it was closed with no review"),
         }
-    }
-}
-
-impl Thread {
-    /// Reads only what the rule needs.
-    async fn read(github: &Client, repo: &str, number: u64, rule: Rule) -> Result<Self, awl_github::Error> {
-        let item: Item = github.get(route!("/repos/{repo}/issues/{number}", repo, number)).json().await?;
-        let is_discussed = matches!(rule, Rule::Opened | Rule::Pushed | Rule::Commented | Rule::AskedForReview);
-        let is_reviewed = is_discussed && rule != Rule::Commented && item.pull_request.is_some();
-        let is_merged = item.pull_request.as_ref().is_some_and(|pull| pull.merged_at.is_some());
-        let list =
-            |wanted: bool, route| async move { if wanted { github.get(route).all().await } else { Ok(Vec::new()) } };
-        Ok(Self {
-            comments: list(is_discussed, route!("/repos/{repo}/issues/{number}/comments", repo, number)).await?,
-            reviews: list(is_reviewed, route!("/repos/{repo}/pulls/{number}/reviews", repo, number)).await?,
-            commits: list(
-                rule == Rule::Opened && is_merged,
-                route!("/repos/{repo}/pulls/{number}/commits", repo, number),
-            )
-            .await?,
-            item,
-        })
     }
 }

@@ -29,8 +29,8 @@ pub(crate) struct Arguments {
     #[command(flatten)]
     period: Period,
     /// Exit with 1 if a workflow's success rate is below this
-    #[arg(long, value_name = "PERCENT", default_value_t = 80, value_parser = clap::value_parser!(u8).range(..=100))]
-    threshold: u8,
+    #[arg(long, value_name = "PERCENT", default_value_t = 80.0, value_parser = percentage)]
+    threshold: f64,
     /// Do not look up what people made of the outputs, which takes requests for each
     #[arg(long)]
     no_outcomes: bool,
@@ -53,6 +53,10 @@ pub(crate) struct OutcomeArguments {
     show: Show,
 }
 
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|number| (0.0..=100.0).contains(number)).ok_or("write a number from 0 to 100")
+}
+
 impl Period {
     fn query(&self, workflows: Vec<String>) -> Query {
         let since = self.start_date.unwrap_or_else(|| source::days_ago(self.days));
@@ -63,7 +67,7 @@ impl Period {
 pub(super) fn run(Arguments { workflows, period, threshold, no_outcomes, fleet, show }: Arguments) -> Result<Status> {
     let found = fleet.runs(&period.query(workflows))?;
     let outcomes = if no_outcomes { None } else { fleet.source.outcomes(&found.runs)? };
-    let health = Health::new(&found.runs, outcomes.as_ref(), f64::from(threshold) / 100.0);
+    let health = Health::new(&found.runs, outcomes.as_ref(), threshold / 100.0);
     show.report(&health, || health.document())?;
     Ok(Status::from_success(health.healthy && found.unreadable.is_empty()))
 }

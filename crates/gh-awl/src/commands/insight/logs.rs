@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use awl_insight::history::Query;
+use awl_insight::reports::audit::Audit;
 use awl_insight::reports::logs::Logs;
 use awl_insight::reports::outcomes::Outcomes;
 use jiff::Timestamp;
@@ -25,6 +26,9 @@ pub(crate) struct Arguments {
     /// Also show what people made of the outputs
     #[arg(long, conflicts_with_all = ["csv", "records"])]
     outcomes: bool,
+    /// Also show the audit of each run
+    #[arg(long, alias = "parse", conflicts_with = "csv")]
+    audit: bool,
     /// Print a row for each run, for a spreadsheet
     #[arg(long, conflicts_with_all = ["json", "format"], help_heading = "Form")]
     csv: bool,
@@ -79,7 +83,7 @@ struct Filters {
     #[arg(long)]
     evals: bool,
     /// Not staged
-    #[arg(long)]
+    #[arg(long, alias = "exclude-staged")]
     no_staged: bool,
     /// That count towards this experiment
     #[arg(long, value_name = "NAME")]
@@ -87,9 +91,6 @@ struct Filters {
     /// And had this variant
     #[arg(long, requires = "experiment")]
     variant: Option<String>,
-    /// With the firewall on, which is every run
-    #[arg(long, hide = true)]
-    firewall: bool,
 }
 
 #[derive(serde::Serialize)]
@@ -98,12 +99,14 @@ struct Report<'a> {
     logs: &'a Logs,
     #[serde(skip_serializing_if = "Option::is_none")]
     outcomes: Option<&'a Outcomes>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    audits: Option<&'a [Audit]>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     unreadable: Vec<String>,
 }
 
 pub(super) fn run(
-    Arguments { workflows, count, stdin, outcomes, csv, filters, fleet, show }: Arguments,
+    Arguments { workflows, count, stdin, outcomes, audit, csv, filters, fleet, show }: Arguments,
 ) -> Result<Status> {
     let query = Query {
         workflows,
@@ -135,16 +138,22 @@ pub(super) fn run(
     };
     let (logs, status) = (Logs::new(runs), Status::from_success(unreadable.is_empty()));
     let outcomes = if outcomes { fleet.source.outcomes(&logs.runs)? } else { None };
+    let evidence = audit.then(|| fleet.source.evidence_of(&logs.runs)).transpose()?;
+    let audits = evidence.map(|runs| runs.iter().map(Audit::new).collect::<Vec<_>>());
     let document = || {
         let mut document = logs.document();
         outcomes.iter().for_each(|outcomes| document.append(outcomes.document()));
+        audits.iter().flatten().for_each(|audit| document.append(audit.document()));
         document
     };
     if csv {
         show.page(document)?;
         to_stdout(|out| logs.write_csv(out))?;
     } else {
-        show.report(&Report { logs: &logs, outcomes: outcomes.as_ref(), unreadable }, document)?;
+        show.report(
+            &Report { logs: &logs, outcomes: outcomes.as_ref(), audits: audits.as_deref(), unreadable },
+            document,
+        )?;
     }
     Ok(status)
 }

@@ -1,5 +1,6 @@
 //! Where runs come from: a repository, an organization, or a folder of records.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -108,20 +109,19 @@ impl Source {
         Ok(finished.map_err(|_| anyhow!("the time given by --timeout is up; run the command again to go on"))??)
     }
 
-    fn local(folder: &Path, query: &Query) -> Result<Vec<Evidence>> {
-        let mut records = local_records(folder)?;
+    fn local(folder: &Path, query: &Query) -> Result<(Vec<Evidence>, Vec<String>)> {
+        let (mut records, unreadable) = local_records(folder)?;
+        warn_of(&unreadable);
         anyhow::ensure!(!records.is_empty(), "there is no run record in {}", folder.display());
         records.retain(|run| query.takes(&run.summary()));
         records.truncate(query.count.unwrap_or(usize::MAX));
-        Ok(records)
+        Ok((records, unreadable))
     }
 
     pub(super) fn runs(&self, query: &Query) -> Result<Found> {
         if let Some(folder) = &self.records {
-            return Ok(Found {
-                runs: Self::local(folder, query)?.iter().map(Evidence::summary).collect(),
-                ..Found::default()
-            });
+            let (records, unreadable) = Self::local(folder, query)?;
+            return Ok(Found { runs: records.iter().map(Evidence::summary).collect(), unreadable, ..Found::default() });
         }
         let (history, repository) = self.open(None)?;
         self.wait(history.runs(&repository, query))
@@ -130,7 +130,7 @@ impl Source {
     /// All that is known of the runs that a query finds.
     pub(super) fn evidence(&self, query: &Query) -> Result<Vec<Evidence>> {
         if let Some(folder) = &self.records {
-            return Self::local(folder, query);
+            return Ok(Self::local(folder, query)?.0);
         }
         let (history, repository) = self.open(None)?;
         self.wait(async {
@@ -139,6 +139,26 @@ impl Source {
                 found => history.evidence_of(&found?.runs).await,
             }
         })
+    }
+
+    /// All that is known of runs that have just been found.
+    pub(super) fn evidence_of(&self, runs: &[Summary]) -> Result<Vec<Evidence>> {
+        if let Some(folder) = &self.records {
+            // Every local run has the same id.
+            let wanted: HashSet<_> = runs.iter().map(|run| run.listing.created_at).collect();
+            return Ok(local_records(folder)?
+                .0
+                .into_iter()
+                .filter(|run| wanted.contains(&run.listing.created_at))
+                .collect());
+        }
+        self.wait(self.history(self.github()?)?.evidence_of(runs))
+    }
+
+    /// A client for the server of `--repo`, or else for the user's own.
+    fn github(&self) -> Result<awl_github::Client> {
+        let hub = Here::find()?.hub;
+        Ok(self.repo.as_deref().map_or_else(|| hub.client(), |repo| Ok(hub.remote(Some(repo))?.github().clone()))?)
     }
 
     /// One run, by its id, its address or its record's folder.
@@ -151,7 +171,7 @@ impl Source {
             }
         };
         if let Some(folder) = &self.records {
-            let found = local_records(folder)?.into_iter().find(|run| run.listing.id == address.id);
+            let found = local_records(folder)?.0.into_iter().find(|run| run.listing.id == address.id);
             return found.with_context(|| format!("there is no record of run {} in {}", address.id, folder.display()));
         }
         let (history, repository) = self.open(address.repository.as_deref())?;
@@ -163,9 +183,7 @@ impl Source {
         if self.records.is_some() {
             return Ok(None);
         }
-        let hub = Here::find()?.hub;
-        let github =
-            self.repo.as_deref().map_or_else(|| hub.client(), |repo| Ok(hub.remote(Some(repo))?.github().clone()))?;
+        let github = self.github()?;
         self.wait(async { Ok(Some(Outcomes::judge(&github, runs, Timestamp::now()).await)) })
     }
 }
@@ -180,15 +198,19 @@ impl Fleet {
         let history = self.source.history(Here::find()?.hub.patient().client()?)?;
         let found = self.source.wait(history.runs_in_organization(owner, query))?;
         drop(history);
-        found.unreadable.iter().for_each(|why| ui::warning(format_args!("left out {why}")));
+        warn_of(&found.unreadable);
         Ok(found)
     }
+}
+
+fn warn_of(unreadable: &[String]) {
+    unreadable.iter().for_each(|why| ui::warning(format_args!("left out {why}")));
 }
 
 /// The names given, and with `stdin` those on standard input, one a line.
 pub(super) fn with_stdin(mut names: Vec<String>, stdin: bool) -> Result<Vec<String>> {
     if stdin {
-        let text = std::io::read_to_string(std::io::stdin()).context("cannot read standard input")?;
+        let text = ui::read_text("standard input", Ok(std::io::stdin()))?;
         let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
         names.extend(lines.filter(|line| !line.is_empty() && !line.starts_with('#')).map(str::to_owned));
     }

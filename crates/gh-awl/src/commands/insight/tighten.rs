@@ -31,6 +31,9 @@ pub(crate) struct Arguments {
     /// Also allow the hosts that were blocked in at least half of the runs. The agent chose them: read the diff
     #[arg(long)]
     allow_blocked: bool,
+    /// Also move the plain reads that every run repeats into a step, and tell the agent where their output is
+    #[arg(long)]
+    move_calls: bool,
     /// Make the edits without asking
     #[arg(short, long, alias = "write")]
     yes: bool,
@@ -108,9 +111,11 @@ fn plan(arguments: &Arguments, disk: &Disk, workflow: &Workflow, lock: &Lock) ->
     let advice = Advice::new(&declared, &arguments.source.evidence(&query)?, arguments.min_runs);
 
     let (mut after, mut compiled) = (before.clone(), None);
-    for change in advice.changes(&frontmatter, arguments.allow_blocked) {
+    let changes =
+        advice.changes(&frontmatter, arguments.allow_blocked).into_iter().map(|change| (change, String::new()));
+    for (change, sentence) in changes.chain(advice.gathering(&frontmatter).filter(|_| arguments.move_calls)) {
         // An edit that cannot be made safely, or that something else in the workflow rules out, is left to its author.
-        match edit(disk, &workflow.path, &after, &change) {
+        match edit(disk, &workflow.path, &after, &change, &sentence) {
             Ok((lock, edited)) => (compiled, after) = (Some(lock), edited),
             Err(error) => ui::warning(format_args!("left out an edit of {}: {error}", workflow.path)),
         }
@@ -133,9 +138,13 @@ fn plan(arguments: &Arguments, disk: &Disk, workflow: &Workflow, lock: &Lock) ->
     Ok(Plan { advice, diff, applied: false, files: [(workflow.path.clone(), after)].into_iter().chain(lock).collect() })
 }
 
-/// The text with one change made, and what it compiles to.
-fn edit(disk: &Disk, path: &str, text: &str, change: &Change) -> Result<(Lock, String)> {
-    let edited = change.edit(text)?;
+/// The text with one change made and any `sentence` at the end of its prompt, and what it compiles to.
+fn edit(disk: &Disk, path: &str, text: &str, change: &Change, sentence: &str) -> Result<(Lock, String)> {
+    let mut edited = change.edit(text)?;
+    if !sentence.is_empty() {
+        let end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+        edited = format!("{}{end}{end}{sentence}{end}", edited.trim_end());
+    }
     if let Change::Set(keys, _) = change
         && edited.matches('#').count() < text.matches('#').count()
     {

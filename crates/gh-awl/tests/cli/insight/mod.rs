@@ -174,6 +174,34 @@ fn tighten_shows_its_edits_and_the_workflow_still_does_its_job_after_them() {
 }
 
 #[test]
+fn tighten_moves_repeated_reads_into_a_step_only_when_asked() {
+    let project = project("");
+    project.write("notes.txt", "").git(&["init"]);
+    let turns = |commands: &str| format!("{EVENT}agent: [{commands}, {{call: add_labels, with: {{labels: [bug]}}}}]");
+    ["a", "b"]
+        .into_iter()
+        .for_each(|name| _ = try_once(&project, name, &turns("{shell: git ls-files notes.txt}, {shell: id}")));
+    let tighten = ["tighten", "--records", "records", "--min-runs", "2", "--yes"];
+    project.awl(&tighten).success();
+    assert!(!project.read(".github/workflows/job.md").contains("steps"));
+
+    project.awl(&[&tighten[..], &["--move-calls"]].concat()).success();
+    let report = project.try_scenario(&turns("{shell: cat /tmp/gh-aw/agent/gathered.txt}"));
+    assert_eq!(report["turns"][0]["output"].as_str().unwrap().trim(), "$ git ls-files notes.txt\nnotes.txt");
+    assert!(report["prompt"].as_str().unwrap().contains("which holds the output of `git ls-files notes.txt`."));
+}
+
+#[test]
+fn a_damaged_local_record_is_named_and_the_others_are_audited() {
+    let project = project("");
+    try_once(&project, "whole", &format!("{EVENT}agent: {TURNS}"));
+    project.write("records/cut/agent.json", "{");
+    let ran = project.awl(&["logs", "--records", "records", "--audit", "--json"]);
+    assert!(ran.status == 1 && ran.stderr.contains("left out records/cut/agent.json is damaged"), "{ran}");
+    assert_eq!(ran.json()["audits"][0]["calls"].as_array().unwrap().len(), 3);
+}
+
+#[test]
 fn a_forecast_is_a_ceiling_until_there_is_a_history() {
     let project =
         Project::with_workflow("---\non: daily\nmax-ai-credits: 50\nsafe-outputs: {create-issue: }\n---\nReport.\n");
