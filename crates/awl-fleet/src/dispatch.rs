@@ -13,7 +13,7 @@ use serde::Serialize;
 use crate::catalogue::{self, Named, Workflow};
 use crate::remote::actions::{Job, Run};
 use crate::remote::{PullRequest, Remote};
-use crate::tasks::{Context, Task, Work};
+use crate::tasks::{Context, Edits, Task, Work};
 use crate::text::read_config;
 use crate::{Checkout, Error};
 
@@ -117,11 +117,15 @@ impl Request {
 }
 
 /// Compiles some workflows, and nothing else.
-pub struct Recompile(pub Vec<String>);
+pub struct Recompile {
+    pub names: Vec<String>,
+    /// Made to each of them first.
+    pub edits: Edits,
+}
 
 impl Task for Recompile {
     fn title(&self) -> String {
-        format!("Update {}", self.0.join(", "))
+        format!("Update {}", self.names.join(", "))
     }
 
     fn topic(&self) -> String {
@@ -130,7 +134,11 @@ impl Task for Recompile {
 
     fn apply(&self, work: &mut Work<'_>) -> Result<(), Error> {
         work.require_runtime()?;
-        work.compile(&work.select(&self.0)?).map(drop)
+        let paths = work.select(&self.names)?;
+        for path in &paths {
+            work.draft.write(path, self.edits.apply(path, work.draft.text(path)?.unwrap_or_default())?)?;
+        }
+        work.compile(&paths).map(drop)
     }
 }
 
@@ -141,7 +149,7 @@ impl Recompile {
         let all = catalogue::read(&work.draft, &context.folder)?;
         let mut paths = vec![Settings::PATH.to_owned(), PinFile::PATH.to_owned()];
         paths.extend(work.report.files.iter().map(|change| change.path.clone()));
-        for workflow in catalogue::select(&all, &self.0)? {
+        for workflow in catalogue::select(&all, &self.names)? {
             paths.extend(workflow.files.iter().cloned().chain([lock_path(&workflow.path)]));
         }
         checkout.commit(&paths.iter().map(String::as_str).collect::<Vec<_>>(), &self.title())?;

@@ -8,8 +8,8 @@ use awl_policy::{Repository, glob_matches};
 use serde::{Deserialize, Serialize};
 
 use crate::hub::{lock, wait};
-use crate::remote::{Proposal, PullRequest, Remote};
-use crate::tasks::{Context, Report, Task};
+use crate::remote::{Notice, Proposal, PullRequest, Remote};
+use crate::tasks::{Context, Report, Task, Verb};
 use crate::{Error, Hub};
 
 /// GitHub's secondary limits start at 100 requests at once, and it asks for writes to be spread out.
@@ -112,7 +112,7 @@ pub enum Outcome {
     Opened,
     /// In a dry run.
     WouldOpen,
-    /// An earlier run's pull request is still open.
+    /// An earlier run's pull request or issue is still open.
     AlreadyOpen,
     /// These very changes were offered before, and closed.
     Declined,
@@ -126,25 +126,61 @@ pub enum Outcome {
 pub struct Offer {
     pub outcome: Outcome,
     pub pull_request: Option<PullRequest>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub issue: Option<Notice>,
     #[serde(flatten)]
     pub report: Report,
 }
 
-/// Offers what a task does to a repository as a pull request. If any part of the task fails, nothing is offered.
-pub fn offer(context: &Context<'_>, task: &dyn Task, remote: &Remote, dry_run: bool) -> Result<Offer, Error> {
-    let ended =
-        |outcome, pull: Option<&PullRequest>, report| Ok(Offer { outcome, pull_request: pull.cloned(), report });
+impl Offer {
+    fn of(outcome: Outcome, report: Report) -> Self {
+        Self { outcome, pull_request: None, issue: None, report }
+    }
+
+    /// The address of its pull request or issue.
+    pub fn url(&self) -> Option<&str> {
+        self.pull_request.as_ref().map(|pull| &*pull.url).or(self.issue.as_ref().map(|issue| &*issue.url))
+    }
+
+    /// A notice may tell of a conflict, and has then done its job.
+    pub fn has_failed(&self) -> bool {
+        self.issue.is_none() && self.outcome != Outcome::WouldOpen && self.report.failures().next().is_some()
+    }
+}
+
+/// How a change is offered.
+#[derive(Clone, Default)]
+pub enum Form {
+    #[default]
+    PullRequest,
+    /// One that merges itself when the repository's rules allow.
+    SelfMerging,
+    /// An issue that says what would change. An app's token does not tell whose earlier issues to look for.
+    Issue { author: Option<String> },
+}
+
+/// Offers what a task does to a repository. If any part of the task fails, no pull request is opened.
+pub fn offer(
+    context: &Context<'_>,
+    task: &dyn Task,
+    remote: &Remote,
+    form: &Form,
+    dry_run: bool,
+) -> Result<Offer, Error> {
+    if let Form::Issue { author } = form {
+        return give_notice(context, task, remote, author.as_deref(), dry_run);
+    }
+    let ended = |outcome, pull: Option<&PullRequest>, report| {
+        Ok(Offer { pull_request: pull.cloned(), ..Offer::of(outcome, report) })
+    };
     let branch = format!("awl/{}", task.topic());
     let earlier = remote.proposed(&branch)?;
     if let Some(open) = earlier.open() {
         return ended(Outcome::AlreadyOpen, Some(open), Report::default());
     }
     let base = remote.default_branch()?;
-    let head = match remote.snapshot(None) {
-        Err(Error::EmptyRepository(_)) => return ended(Outcome::Empty, None, Report::default()),
-        head => head?,
-    };
-    let work = context.plan(task, head.clone())?;
+    let Some(head) = remote.head()? else { return ended(Outcome::Empty, None, Report::default()) };
+    let mut work = context.plan(task, head.clone())?;
     if work.report.failures().next().is_some() {
         return ended(Outcome::Failed, None, work.report);
     }
@@ -157,6 +193,38 @@ pub fn offer(context: &Context<'_>, task: &dyn Task, remote: &Remote, dry_run: b
     if dry_run {
         return ended(Outcome::WouldOpen, None, work.report);
     }
-    let proposal = Proposal { branch, title: task.title(), body: work.report.to_markdown() };
-    ended(Outcome::Opened, Some(&head.propose(&base, &work.draft, &proposal, &earlier)?), work.report)
+    let advice = "To see what the workflows may do after this change, check out the branch and run `awl diff`.";
+    let proposal = Proposal { branch, title: task.title(), body: format!("{}\n{advice}", work.report.to_markdown()) };
+    let pull = head.propose(&base, &work.draft, &proposal, &earlier)?;
+    if matches!(form, Form::SelfMerging)
+        && let Err(error) = remote.merge_when_ready(&pull)
+    {
+        work.report.step(Verb::Failed, &pull.url, format!("it is open, but will not merge by itself: {error}"));
+    }
+    ended(Outcome::Opened, Some(&pull), work.report)
+}
+
+fn give_notice(
+    context: &Context<'_>,
+    task: &dyn Task,
+    remote: &Remote,
+    author: Option<&str>,
+    dry_run: bool,
+) -> Result<Offer, Error> {
+    let Some(head) = remote.head()? else { return Ok(Offer::of(Outcome::Empty, Report::default())) };
+    let (work, topic) = (context.plan(task, head)?, task.topic());
+    if work.draft.is_empty() && work.report.failures().next().is_none() {
+        return Ok(Offer::of(Outcome::Unchanged, work.report));
+    }
+    let body = format!(
+        "{}\nTo make these changes, run `awl {}` in a clone.",
+        work.report.to_markdown(),
+        topic.split('-').next().unwrap_or_default()
+    );
+    let (outcome, issue) = match remote.notice(&topic, author)? {
+        Some(open) => (Outcome::AlreadyOpen, Some(open)),
+        None if dry_run => (Outcome::WouldOpen, None),
+        None => (Outcome::Opened, Some(remote.give_notice(&topic, &task.title(), &body)?)),
+    };
+    Ok(Offer { issue, ..Offer::of(outcome, work.report) })
 }

@@ -57,9 +57,9 @@ impl Standing {
 
 /// As its default branch has it.
 pub fn on_github(remote: &Remote, query: &Query) -> Result<Standing, Error> {
-    match remote.snapshot(None) {
-        Err(Error::EmptyRepository(_)) => Ok(Standing { runtime: None, policy: None, workflows: Vec::new() }),
-        snapshot => of(&snapshot?, remote, query),
+    match remote.head()? {
+        None => Ok(Standing { runtime: None, policy: None, workflows: Vec::new() }),
+        Some(head) => of(&head, remote, query),
     }
 }
 

@@ -33,6 +33,7 @@ impl TrialHost {
     /// `USER/awl-trial` unless another is named. Nothing is made yet.
     pub fn new(hub: &Hub, name: Option<&str>) -> Result<Self, Error> {
         let remote = match name {
+            Some(".") => hub.remote(None)?,
             Some(name) if name.contains('/') => hub.remote(Some(name))?,
             name => hub.at(Repository { owner: hub.user()?, name: name.unwrap_or("awl-trial").into() })?,
         };
@@ -82,11 +83,7 @@ impl TrialHost {
 
     /// Its files. A new repository takes a moment to have any.
     pub fn head(&self) -> Result<Snapshot, Error> {
-        let look = || match self.remote.snapshot(None) {
-            Err(Error::EmptyRepository(_)) => Ok(None),
-            head => head.map(Some),
-        };
-        poll(std::time::Duration::from_secs(10), look)?
+        poll(std::time::Duration::from_secs(10), || self.remote.head())?
             .ok_or_else(|| Error::EmptyRepository(self.remote.name.to_string()))
     }
 

@@ -32,6 +32,16 @@ const KEYS: [(&str, Kind); 16] = [
     ("default_utc", Text),
 ];
 
+/// What gh-aw reads and awl's lock files do not, each with the setting to use.
+const UNREAD: [(&str, &str); 6] = [
+    ("default_artifact_retention_days", "`artifact_retention_days` in aw.json"),
+    ("default_detection_max_ai_credits", "`safe-outputs.threat-detection.max-ai-credits`"),
+    ("default_max_turn_cache_misses", "`max-turn-cache-misses`"),
+    ("default_max_turns", "`max-turns`"),
+    ("default_otlp_endpoint", "`observability.otlp.endpoint`"),
+    ("default_utc", "a time zone in the `schedule`"),
+];
+
 #[derive(Clone, Copy)]
 enum Kind {
     Count,
@@ -79,6 +89,12 @@ pub struct Update {
     pub variable: String,
     pub from: Option<String>,
     pub to: Option<String>,
+}
+
+/// A warning for each value that no run of awl would read.
+pub fn without_effect(values: &Values) -> impl Iterator<Item = String> {
+    let unread = UNREAD.iter().filter(|(key, _)| values.get(key).is_some_and(Option::is_some));
+    unread.map(|(key, setting)| format!("`{key}` has no effect on awl's workflows; use {setting}"))
 }
 
 fn variable(key: &str) -> String {

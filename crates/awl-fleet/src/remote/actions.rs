@@ -50,7 +50,7 @@ pub struct Job {
 }
 
 impl Registered {
-    pub fn is_active(&self) -> bool {
+    pub(crate) fn is_active(&self) -> bool {
         self.state == "active"
     }
 }
@@ -107,12 +107,12 @@ impl Remote {
         self.github.get(route).under("workflow_runs")
     }
 
-    pub fn latest_run(&self, workflow: &Registered, branch: Option<&str>) -> Result<Option<Run>, Error> {
+    pub(crate) fn latest_run(&self, workflow: &Registered, branch: Option<&str>) -> Result<Option<Run>, Error> {
         wait(self.runs(workflow).query_opt("branch", branch).query("per_page", 1).find(|_| true))
     }
 
     /// Cancels the workflow's runs that have not finished, and counts them.
-    pub fn cancel_runs(&self, workflow: &Registered) -> Result<usize, Error> {
+    pub(crate) fn cancel_runs(&self, workflow: &Registered) -> Result<usize, Error> {
         let mut cancelled = 0;
         for status in UNFINISHED {
             for run in wait(self.runs(workflow).query("status", status).all::<Run>())? {

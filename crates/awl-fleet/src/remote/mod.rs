@@ -1,6 +1,7 @@
 //! A repository on GitHub, reached through the API alone.
 
 pub mod actions;
+mod notice;
 mod proposal;
 mod secrets;
 mod snapshot;
@@ -11,6 +12,7 @@ use awl_github::{Client, route};
 use awl_policy::Repository;
 use serde::Deserialize;
 
+pub use self::notice::Notice;
 pub use self::proposal::{Proposal, Proposed, PullRequest};
 pub use self::snapshot::Snapshot;
 pub(crate) use self::snapshot::{History, Memo, Objects};

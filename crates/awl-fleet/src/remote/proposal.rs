@@ -18,7 +18,7 @@ use crate::{Draft, Error};
 /// Names the tree in the message of our commits. If it still does, nobody has amended the commit.
 const TREE_TRAILER: &str = "Awl-Tree: ";
 /// GitHub takes 65,536 characters.
-const MAX_BODY_BYTES: usize = 60_000;
+pub(super) const MAX_BODY_BYTES: usize = 60_000;
 
 pub struct Proposal {
     pub branch: String,
@@ -39,6 +39,10 @@ pub struct PullRequest {
     body: Option<String>,
     #[serde(skip_serializing)]
     head: Head,
+    #[serde(skip_serializing)]
+    node_id: String,
+    #[serde(skip_serializing, default)]
+    draft: bool,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -110,7 +114,20 @@ impl Remote {
         Ok(open.into_iter().filter(ours).map(|listed| listed.pull).collect())
     }
 
+    /// Has GitHub merge it once its checks and reviews allow.
+    pub(crate) fn merge_when_ready(&self, pull: &PullRequest) -> Result<(), Error> {
+        self.mutate(include_str!("enable_auto_merge.graphql"), pull)
+    }
+
+    fn mutate(&self, mutation: &str, pull: &PullRequest) -> Result<(), Error> {
+        wait(self.github.mutate::<serde_json::Value>(mutation, json!({"id": pull.node_id}))).map(drop)
+    }
+
     pub fn merge(&self, pull: &PullRequest) -> Result<(), Error> {
+        // Agents open drafts by default, and a draft cannot be merged.
+        if pull.draft {
+            self.mutate(include_str!("mark_ready.graphql"), pull)?;
+        }
         let attempt = |method| {
             let request = self.github.put(route!("/repos/{repo}/pulls/{number}/merge", self.name, pull.number));
             wait(request.body(&json!({"merge_method": method, "sha": pull.head.sha})).send()).map(drop)

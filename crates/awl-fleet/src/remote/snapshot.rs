@@ -86,6 +86,11 @@ impl Remote {
         newest.ok_or_else(|| Error::EmptyRepository(self.name.to_string()))
     }
 
+    /// The files on the default branch; `None` if there is no commit.
+    pub(crate) fn head(&self) -> Result<Option<Snapshot>, Error> {
+        Ok(self.history(&History::default(), 1)?.pop())
+    }
+
     /// Like [`Remote::snapshot`], but the same for the whole command, however often it is asked for.
     pub(crate) fn settled_snapshot(&self, reference: Option<&str>) -> Result<Snapshot, Error> {
         let key = (self.url(), reference.unwrap_or_default().to_owned());

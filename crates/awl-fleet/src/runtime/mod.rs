@@ -22,14 +22,14 @@ use crate::{Checkout, Error, Hub};
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// Where this binary's releases are, such as `https://github.com/OWNER/NAME/releases`. The release workflow sets it.
-pub const RELEASES: Option<&str> = option_env!("AWL_RELEASES_URL");
+const RELEASES: Option<&str> = option_env!("AWL_RELEASES_URL");
 
 /// GitHub stores no larger file.
 const MAX_COMPRESSED_BYTES: usize = 100 << 20;
 const MAX_BINARY_BYTES: u64 = 512 << 20;
 
 /// The name of a runner's download in a release or mirror.
-pub fn asset_name(arch: Arch) -> String {
+fn asset_name(arch: Arch) -> String {
     format!("awl-{}.gz", arch.name())
 }
 

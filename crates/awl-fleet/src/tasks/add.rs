@@ -42,7 +42,7 @@ pub struct Edits {
 }
 
 impl Edits {
-    pub(super) fn apply(&self, path: &str, mut text: String) -> Result<String, Error> {
+    pub(crate) fn apply(&self, path: &str, mut text: String) -> Result<String, Error> {
         if let Some(engine) = &self.engine {
             let front = frontmatter(&text);
             // Another engine's model and arguments would mean nothing to this one.

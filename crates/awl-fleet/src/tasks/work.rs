@@ -120,7 +120,7 @@ impl Report {
         }
     }
 
-    /// The body of a pull request. Names from other repositories stand in a code block, where they mention no one.
+    /// The body of a pull request or an issue. Names from other repositories stand in a code block, where they mention no one.
     pub(crate) fn to_markdown(&self) -> String {
         let steps =
             self.steps.iter().map(|step| format!("{:<9} {}  {}", step.result.word(), step.subject, step.detail));
@@ -129,7 +129,7 @@ impl Report {
         for line in lines.collect::<Vec<_>>().join("\n").split(['\n', '\r']) {
             _ = writeln!(body, "    {}", line.trim_end());
         }
-        body + "\nTo see what the workflows may do after this change, check out the branch and run `awl diff`."
+        body
     }
 }
 

@@ -1,5 +1,7 @@
 //! `aw.yml`: a package of workflows and the files that go with them.
 
+use std::collections::BTreeSet;
+
 use awl_compile::WORKFLOWS_FOLDER;
 use awl_syntax::config::Json;
 use awl_syntax::{Config, Map};
@@ -9,6 +11,7 @@ use crate::Error;
 use crate::text::{file_name, join, parent, read_config};
 
 pub(super) const NAME: &str = "aw.yml";
+const MOST_MANIFESTS: usize = 100;
 
 #[derive(Config)]
 struct Manifest {
@@ -36,17 +39,29 @@ struct Include {
 impl Bundle {
     pub(super) fn read_package(&mut self, package: &str, folder: &str) -> Result<(), Error> {
         self.package = Some(package.into());
-        self.read_manifest(package, folder, &mut Vec::new())?;
+        self.read_manifest(package, folder, &mut Vec::new(), &mut BTreeSet::new())?;
         if self.workflows.is_empty() && self.extras.is_empty() {
             return Err(self.bad_package(package, "it has nothing to install"));
         }
         Ok(())
     }
 
-    fn read_manifest(&mut self, package: &str, folder: &str, chain: &mut Vec<String>) -> Result<(), Error> {
+    /// `chain` is the manifests that led here, and `read` all that have been read.
+    fn read_manifest(
+        &mut self,
+        package: &str,
+        folder: &str,
+        chain: &mut Vec<String>,
+        read: &mut BTreeSet<String>,
+    ) -> Result<(), Error> {
         let path = join(package, NAME);
         if chain.contains(&path) {
             return Err(self.bad_package(package, format!("it includes itself: {} -> {path}", chain.join(" -> "))));
+        }
+        if !read.insert(path.clone()) {
+            return Ok(());
+        } else if read.len() > MOST_MANIFESTS {
+            return Err(self.bad_package(package, format!("a package may include at most {MOST_MANIFESTS} others")));
         }
         let text = self.upstream.text(&path)?.ok_or_else(|| self.bad_package(package, "it does not exist"))?;
         let manifest: Manifest = read_config(&self.upstream.describe(&path), &text)?;
@@ -79,7 +94,7 @@ impl Bundle {
             }
             match source.strip_suffix("/*") {
                 _ if file_name(&source) == NAME && parent(&source) == package => {}
-                _ if file_name(&source) == NAME => self.read_manifest(parent(&source), folder, chain)?,
+                _ if file_name(&source) == NAME => self.read_manifest(parent(&source), folder, chain, read)?,
                 Some(inner) => {
                     for from in self.upstream.walk(inner, 2)? {
                         let skill = file_name(&from) == "SKILL.md" && parent(&from) != inner;

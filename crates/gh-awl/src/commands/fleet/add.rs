@@ -2,15 +2,13 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::time::Duration;
 
-use anyhow::Context as _;
 use awl_compile::explain::Explanation;
 use awl_fleet::tasks::{self, Edits, Verb, Work};
 
 use super::change::{AsPullRequest, Change};
 use super::rollout::{self, Fleet};
-use super::{Here, duration, engines, prompt};
+use super::{Here, engines, prompt};
 use crate::ui::{self, Status, Usage};
 
 // Changes to make to a workflow as it comes in.
@@ -86,8 +84,9 @@ impl Add {
     pub(super) fn run(self) -> anyhow::Result<Status> {
         let (task, here) = (self.installing.task(), Here::find()?);
         if self.pull.pr {
-            return rollout::to_origin(&self.change, &here, &task);
+            return rollout::to_origin(&self.change, &here, &task, &self.pull.form());
         }
+        self.pull.refuse_auto_merge()?;
         self.change.in_checkout(&here, &task, |work| {
             if work.report.failures().next().is_some() {
                 return Ok(false);
@@ -120,9 +119,8 @@ pub(crate) struct Deploy {
     /// Also install this organisation policy, as .github/aw/policy.yml [default: that of the --org's .github repository]
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
-    /// Accepted as in gh-aw. The version named here is the one deployed, however new it is
-    #[arg(long, value_name = "AGE", value_parser = duration, hide = true)]
-    cool_down: Option<Duration>,
+    #[command(flatten)]
+    pull: AsPullRequest,
     #[command(flatten)]
     change: Change,
 }
@@ -132,13 +130,11 @@ impl Deploy {
         if !self.fleet.is_named() {
             return Err(Usage("say where to deploy, with --repo, --org or --repos".into()).into());
         }
-        if self.cool_down.is_some() {
-            ui::warning("--cool-down has no effect: deploy installs exactly the version that you name");
-        }
+
         let (here, mut task) = (Here::find()?, self.installing.task());
         task.policy = policy(&here, self.policy.as_ref(), &self.fleet)?;
         task.refresh = Some(tasks::Update { allow_hidden_text: task.allow_hidden_text, ..tasks::Update::default() });
-        rollout::run(&self.change, here, &task, &self.fleet)
+        rollout::run(&self.change, here, &task, &self.fleet, &self.pull.form())
     }
 }
 
@@ -146,7 +142,7 @@ impl Deploy {
 pub(super) fn policy(here: &Here, file: Option<&PathBuf>, fleet: &Fleet) -> anyhow::Result<Option<String>> {
     let (name, text) = match (file, &fleet.org) {
         (Some(file), _) => {
-            let text = fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
+            let text = ui::read_text(file.display(), fs::File::open(file))?;
             (file.display().to_string(), Some(text))
         }
         (None, Some(org)) => {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use awl_compile::WORKFLOWS_FOLDER;
+use awl_fleet::rollout::Form;
 use awl_fleet::runtime::Supply;
 use awl_fleet::tasks::{Context, Report, Task, Verb, Work};
 use awl_fleet::{Action, Checkout, Error};
@@ -10,7 +11,7 @@ use awl_fleet::{Action, Checkout, Error};
 use super::rollout::{self, Fleet};
 use super::{Here, Json};
 use crate::commands::author::CompileFlags;
-use crate::ui::{self, BAD, DIM, GOOD, Status, WARN};
+use crate::ui::{self, BAD, DIM, GOOD, Status, Usage, WARN};
 
 #[derive(clap::Args)]
 pub(super) struct Compiling {
@@ -59,6 +60,20 @@ pub(super) struct AsPullRequest {
     /// Open a pull request against the default branch, and leave this checkout alone
     #[arg(long, visible_alias = "create-pull-request", conflicts_with = "offline")]
     pub(super) pr: bool,
+    /// Have each pull request merge itself once its checks and reviews allow
+    #[arg(long)]
+    auto_merge: bool,
+}
+
+impl AsPullRequest {
+    pub(super) fn form(&self) -> Form {
+        if self.auto_merge { Form::SelfMerging } else { Form::PullRequest }
+    }
+
+    /// For a change that stays in the checkout.
+    pub(super) fn refuse_auto_merge(&self) -> Result<(), Usage> {
+        if self.auto_merge { Err(Usage("--auto-merge needs a pull request; add --pr".into())) } else { Ok(()) }
+    }
 }
 
 impl Change {
@@ -71,10 +86,20 @@ impl Change {
     ) -> anyhow::Result<Status> {
         let here = Here::find()?;
         match fleet.filter(|fleet| fleet.is_named()) {
-            Some(fleet) => rollout::run(self, here, task, fleet),
-            None if pull.pr => rollout::to_origin(self, &here, task),
-            None => self.in_checkout(&here, task, |_| Ok(true)),
+            Some(fleet) => rollout::run(self, here, task, fleet, &pull.form()),
+            None if pull.pr => rollout::to_origin(self, &here, task, &pull.form()),
+            None => {
+                pull.refuse_auto_merge()?;
+                self.in_checkout(&here, task, |_| Ok(true))
+            }
         }
+    }
+
+    /// Opens an issue about the task in the repositories that `fleet` names, or else in `origin`.
+    pub(super) fn announce(&self, task: &dyn Task, fleet: &Fleet) -> anyhow::Result<Status> {
+        let here = Here::find()?;
+        let form = Form::Issue { author: here.hub.user().ok() };
+        rollout::run(self, here, task, fleet, &form)
     }
 
     /// `accept` sees the work before anything is written, and may turn it down.

@@ -91,8 +91,9 @@ impl Command {
                 }
             }
             Self::Update { file, place, visibility, dry_run, yes, output } => {
-                let text = fs::read_to_string(&file).with_context(|| format!("cannot read {}", file.display()))?;
+                let text = ui::read_text(file.display(), fs::File::open(&file))?;
                 let wanted = variables::parse(&file.display().to_string(), &text)?;
+                variables::without_effect(&wanted).for_each(ui::warning);
                 let (github, scope) = place.find()?;
                 let updates = variables::plan(&variables::get(&github, &scope)?, &wanted);
                 let shown = |value: &Option<String>| value.clone().unwrap_or_else(|| "-".into());

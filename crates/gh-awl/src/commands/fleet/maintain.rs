@@ -97,6 +97,29 @@ struct Releases {
     no_release_bump: bool,
 }
 
+// Where a change that follows a new release goes.
+#[derive(clap::Args)]
+struct Delivery {
+    /// Change nothing, and open an issue in each repository that is behind
+    #[arg(long, conflicts_with_all = ["pr", "auto_merge"])]
+    create_issue: bool,
+    #[command(flatten)]
+    pull: AsPullRequest,
+    #[command(flatten)]
+    fleet: Fleet,
+    #[command(flatten)]
+    change: Change,
+}
+
+impl Delivery {
+    fn deliver(&self, task: &dyn tasks::Task) -> anyhow::Result<Status> {
+        match self.create_issue {
+            true => self.change.announce(task, &self.fleet),
+            false => self.change.deliver(task, &self.pull, Some(&self.fleet)),
+        }
+    }
+}
+
 impl Releases {
     fn rules(&self) -> tasks::Update {
         let Self { major, cool_down, no_release_bump } = *self;
@@ -126,18 +149,14 @@ pub(crate) struct Update {
     #[command(flatten)]
     adjust: Adjust,
     #[command(flatten)]
-    pull: AsPullRequest,
-    #[command(flatten)]
-    fleet: Fleet,
-    #[command(flatten)]
-    change: Change,
+    delivery: Delivery,
 }
 
 impl Update {
     pub(super) fn run(self) -> anyhow::Result<Status> {
         let task = tasks::Update {
             names: self.names,
-            where_present: self.fleet.is_many(),
+            where_present: self.delivery.fleet.is_many(),
             no_merge: self.no_merge,
             force: self.force,
             no_compile: self.no_compile,
@@ -146,7 +165,7 @@ impl Update {
             allow_hidden_text: self.adjust.no_security_scanner,
             ..self.releases.rules()
         };
-        self.change.deliver(&task, &self.pull, Some(&self.fleet))
+        self.delivery.deliver(&task)
     }
 }
 
@@ -170,16 +189,12 @@ pub(crate) struct Upgrade {
     #[command(flatten)]
     releases: Releases,
     #[command(flatten)]
-    pull: AsPullRequest,
-    #[command(flatten)]
-    fleet: Fleet,
-    #[command(flatten)]
-    change: Change,
+    delivery: Delivery,
 }
 
 impl Upgrade {
     pub(super) fn run(mut self) -> anyhow::Result<Status> {
-        self.change.dry_run |= self.audit;
+        self.delivery.change.dry_run |= self.audit;
         let actions = (!self.no_actions).then(|| self.releases.rules());
         let task = tasks::Upgrade {
             guide: GUIDE,
@@ -188,7 +203,7 @@ impl Upgrade {
             actions,
             no_compile: self.no_compile,
         };
-        self.change.deliver(&task, &self.pull, Some(&self.fleet))
+        self.delivery.deliver(&task)
     }
 }
 

@@ -18,7 +18,8 @@ use std::time::Duration;
 
 use awl_fleet::{Checkout, Error, Hub};
 
-use crate::ui::{Status, Usage};
+use super::engines;
+use crate::ui::{self, Status};
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -67,12 +68,12 @@ pub(crate) enum Command {
     /// Print the manual page
     Man,
     /// Print the version
-    Version,
+    Version(Json),
 }
 
 impl Command {
     pub(crate) fn run(self) -> anyhow::Result<Status> {
-        let outcome = match self {
+        match self {
             Self::Init(command) => command.run(),
             Self::Add(command) => command.run(),
             Self::AddWizard(command) => command.run(),
@@ -93,16 +94,18 @@ impl Command {
             Self::Runtime(command) => command.run(),
             Self::Completion(command) => command.run(),
             Self::Man => completion::manual(),
-            Self::Version => {
-                crate::ui::result(format_args!("awl {}", awl_fleet::runtime::VERSION));
-                Ok(Status::Success)
-            }
-        };
-        outcome.map_err(|error| match error.downcast_ref::<Error>() {
-            Some(error) if error.is_usage() => Usage(error.to_string()).into(),
-            _ => error,
-        })
+            Self::Version(output) => version(&output),
+        }
     }
+}
+
+fn version(output: &Json) -> anyhow::Result<Status> {
+    let version = awl_fleet::runtime::VERSION;
+    match output.json {
+        true => ui::json(&serde_json::json!({"version": version}))?,
+        false => ui::result(format_args!("awl {version}")),
+    }
+    Ok(Status::Success)
 }
 
 /// Where the user stands: their clone if they are in one, and their GitHub.
@@ -132,10 +135,6 @@ pub(crate) struct Json {
     /// Print the result as JSON
     #[arg(long, short)]
     json: bool,
-}
-
-fn engines() -> clap::builder::PossibleValuesParser {
-    awl_policy::engine::PROFILES.iter().map(|profile| profile.id).into()
 }
 
 /// Reads `0`, `90s`, `30m`, `12h` or `7d`.

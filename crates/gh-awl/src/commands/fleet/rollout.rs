@@ -7,7 +7,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use awl_fleet::remote::Remote;
-use awl_fleet::rollout::{self, DEFAULT_CONCURRENCY, Offer, Outcome, Swept};
+use awl_fleet::rollout::{self, DEFAULT_CONCURRENCY, Form, Offer, Outcome, Swept};
 use awl_fleet::tasks::Task;
 use awl_fleet::{Error, Hub};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -88,14 +88,14 @@ impl Fleet {
     }
 }
 
-pub(super) fn to_origin(change: &Change, here: &Here, task: &dyn Task) -> anyhow::Result<Status> {
+pub(super) fn to_origin(change: &Change, here: &Here, task: &dyn Task, form: &Form) -> anyhow::Result<Status> {
     require_committed(here.checkout()?, &change.compiling.dir, task.local_sources())?;
     let (remote, supply) = (here.hub.remote(None)?, change.compiling.supply(here));
     let context = change.compiling.context(here, supply.publishing_to("origin", change.dry_run).essential());
-    show_one(change, &remote, &rollout::offer(&context, task, &remote, change.dry_run)?)
+    show_one(change, &remote, &rollout::offer(&context, task, &remote, form, change.dry_run)?)
 }
 
-pub(super) fn run(change: &Change, here: Here, task: &dyn Task, fleet: &Fleet) -> anyhow::Result<Status> {
+pub(super) fn run(change: &Change, here: Here, task: &dyn Task, fleet: &Fleet, form: &Form) -> anyhow::Result<Status> {
     let here = if fleet.is_many() { Here { hub: here.hub.patient(), ..here } } else { here };
     let context = change.compiling.context(&here, change.compiling.supply(&here).essential());
     if context.offline {
@@ -104,14 +104,15 @@ pub(super) fn run(change: &Change, here: Here, task: &dyn Task, fleet: &Fleet) -
     let targets = fleet.targets(&here.hub)?;
     task.check(&context)?;
     if let (false, [remote]) = (fleet.is_many(), &targets[..]) {
-        return show_one(change, remote, &rollout::offer(&context, task, remote, change.dry_run)?);
+        return show_one(change, remote, &rollout::offer(&context, task, remote, form, change.dry_run)?);
     }
-    let question = format!("Open a pull request, \"{}\", in up to {} repositories?", task.title(), targets.len());
+    let what = if matches!(form, Form::Issue { .. }) { "an issue" } else { "a pull request" };
+    let question = format!("Open {what}, \"{}\", in up to {} repositories?", task.title(), targets.len());
     if !change.dry_run && !prompt::confirm_or_go_ahead(change.yes, &question)? {
         return Ok(Status::Failure);
     }
     let Swept { results, stopped } = fleet.sweep(&targets, |remote| {
-        let mut offer = rollout::offer(&context, task, remote, change.dry_run)?;
+        let mut offer = rollout::offer(&context, task, remote, form, change.dry_run)?;
         offer.report.messages = Vec::new();
         Ok(offer)
     });
@@ -137,7 +138,9 @@ pub(super) fn run(change: &Change, here: Here, task: &dyn Task, fleet: &Fleet) -
             Err(anyhow::Error::from(error)
                 .context(format!("stopped with {left} repositories left, which the same command takes up")))
         }
-        None => Ok(Status::from_success(!counts.contains_key(&Outcome::Failed))),
+        None => Ok(Status::from_success(
+            results.iter().all(|(_, result)| result.as_ref().is_ok_and(|offer| !offer.has_failed())),
+        )),
     }
 }
 
@@ -148,7 +151,7 @@ fn word(outcome: Outcome) -> String {
 fn detail(result: &Result<Offer, Error>) -> String {
     match result {
         Err(error) => error.to_string(),
-        Ok(Offer { pull_request: Some(pull), .. }) => pull.url.clone(),
+        Ok(offer) if let Some(url) = offer.url().filter(|_| !offer.has_failed()) => url.into(),
         Ok(Offer { outcome: Outcome::Empty, .. }) => "no commits".into(),
         Ok(Offer { report, .. }) => match report.failures().next() {
             Some(step) => format!("{}: {}", step.subject, step.detail),
@@ -171,16 +174,16 @@ fn show_one(change: &Change, remote: &Remote, offer: &Offer) -> anyhow::Result<S
     } else {
         show_offer(remote, offer);
     }
-    Ok(Status::from_success(!matches!(offer.outcome, Outcome::Failed | Outcome::Empty)))
+    Ok(Status::from_success(!offer.has_failed() && offer.outcome != Outcome::Empty))
 }
 
 pub(super) fn show_offer(remote: &Remote, offer: &Offer) {
-    show_report(&offer.report, offer.outcome != Outcome::Opened);
-    let (name, url) = (&remote.name, offer.pull_request.as_ref().map_or("", |pull| &pull.url));
+    show_report(&offer.report, offer.outcome != Outcome::Opened || offer.issue.is_some());
+    let (name, url) = (&remote.name, offer.url().unwrap_or_default());
     ui::result(match offer.outcome {
         Outcome::Opened => format!("Opened {url}"),
-        Outcome::WouldOpen => format!("This would open a pull request in {name}."),
-        Outcome::AlreadyOpen => format!("{url} is still open; merge or close it first."),
+        Outcome::WouldOpen => format!("This would be offered to {name}."),
+        Outcome::AlreadyOpen => format!("{url} is still open, so nothing more is offered."),
         Outcome::Declined => format!("The same changes were turned down in {url}; reopen that to take them."),
         Outcome::Unchanged => format!("{name} needs no change."),
         Outcome::Empty => Error::EmptyRepository(name.to_string()).to_string(),

@@ -8,17 +8,19 @@ use awl_fleet::catalogue::{self, Freshness};
 use awl_fleet::dispatch::{Event, Recompile, Request, Started};
 use awl_fleet::remote::Remote;
 use awl_fleet::remote::actions::Progress;
+use awl_fleet::tasks::Edits;
 use serde_json::json;
 
-use super::Here;
 use super::change::{Change, show_messages};
+use super::{Here, engines};
+use crate::commands::assignment;
 use crate::ui::{self, BAD, DIM, GOOD, Status};
 
 // How runs are started and followed.
 #[derive(clap::Args)]
 pub(super) struct Starting {
     /// An input of the workflow
-    #[arg(long, short = 'F', visible_alias = "input", value_name = "NAME=VALUE", value_parser = input)]
+    #[arg(long, short = 'F', visible_alias = "input", value_name = "NAME=VALUE", value_parser = assignment)]
     raw_field: Vec<(String, String)>,
     /// Run it this many more times, one after another
     #[arg(long, value_name = "N", default_value_t = 0)]
@@ -29,10 +31,6 @@ pub(super) struct Starting {
     /// Stop following a run after this many minutes
     #[arg(long, value_name = "MINUTES", default_value_t = 90)]
     timeout: u32,
-}
-
-fn input(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("write NAME=VALUE")
 }
 
 impl Starting {
@@ -61,6 +59,9 @@ pub(crate) struct Run {
     /// First compile, commit and push the workflow and its imports, and nothing else
     #[arg(long, conflicts_with = "repo")]
     push: bool,
+    /// Move it to this engine before it is pushed. GitHub runs only what has been pushed
+    #[arg(long, short, requires = "push", value_parser = engines())]
+    engine: Option<String>,
     /// Start it even if it is disabled, and leave it disabled
     #[arg(long)]
     enable_if_needed: bool,
@@ -137,7 +138,8 @@ impl Run {
         }
         let context =
             compiling.context(here, compiling.supply(here).publishing_to("origin", self.change.dry_run).essential());
-        let task = Recompile(self.names.clone());
+        let task =
+            Recompile { names: self.names.clone(), edits: Edits { engine: self.engine.clone(), ..Edits::default() } };
         let work = context.plan(&task, checkout.files())?;
         show_messages(&work.report);
         if let Some(step) = work.report.failures().next() {

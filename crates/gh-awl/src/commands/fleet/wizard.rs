@@ -6,7 +6,7 @@ use anyhow::bail;
 use awl_fleet::catalogue::Workflow;
 use awl_fleet::dispatch::Request;
 use awl_fleet::remote::Remote;
-use awl_fleet::rollout::{self, Outcome};
+use awl_fleet::rollout::{self, Form, Outcome};
 use awl_fleet::tasks::{self, Context, Verb, Work};
 use awl_policy::engine::PROFILES;
 
@@ -96,7 +96,7 @@ impl Wizard {
             ui::message("Commit and push these files, then start it with `awl run`.");
             return Ok(Status::from_success(work.report.failures().next().is_none()));
         }
-        let offer = rollout::offer(&context, &task, &remote, false)?;
+        let offer = rollout::offer(&context, &task, &remote, &Form::PullRequest, false)?;
         show_offer(&remote, &offer);
         match (offer.outcome, &offer.pull_request) {
             (Outcome::Opened | Outcome::AlreadyOpen, Some(pull)) => {

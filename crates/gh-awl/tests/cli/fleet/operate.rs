@@ -85,6 +85,9 @@ fn push_sends_the_workflow_and_nothing_else() {
     let lock = ".github/workflows/report.lock.yml";
     assert_eq!(site.twin.file("octo/demo", "main", lock).unwrap(), site.project.read(lock));
     assert!(site.project.read(lock).contains("id: codex"));
+
+    site.awl("run report --push --engine gemini --no-wait").success();
+    assert!(String::from_utf8_lossy(&site.twin.file("octo/demo", "main", lock).unwrap()).contains("id: gemini"));
 }
 
 #[test]

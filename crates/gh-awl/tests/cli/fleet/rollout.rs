@@ -127,3 +127,20 @@ fn the_organisations_policy_is_deployed_enforced_and_reported() {
         "current"
     );
 }
+
+#[test]
+fn a_pull_request_can_merge_itself_and_an_issue_can_stand_in_for_one() {
+    let site = with_apps(1);
+    site.awl(&format!("{DEPLOY} --auto-merge")).success();
+    assert!(site.pulls("octo/app-1")[0]["auto_merge"].is_object());
+    assert_eq!(site.awl("add octo/kit/report --auto-merge").status, 2);
+
+    change(&site, "PUT", "/repos/octo/app-1/pulls/1/merge", json!({}));
+    let counts = || site.awl("update --org octo --repos app-* --create-issue --json").success().json()["counts"].take();
+    assert_eq!(counts(), json!({"unchanged": 1}));
+    site.publish("workflows/report.md", &REPORT.replace("one issue", "two issues"));
+    assert_eq!([counts(), counts()], [json!({"opened": 1}), json!({"already-open": 1})]);
+    let issue = site.twin.get("/repos/octo/app-1/issues/2").unwrap();
+    assert!(issue["body"].as_str().unwrap().contains("run `awl update` in a clone"), "{issue}");
+    assert_eq!(site.pulls("octo/app-1").len(), 1);
+}
