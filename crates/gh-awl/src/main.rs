@@ -1,6 +1,7 @@
 //! The `awl` command: arguments and rendering.
 
 mod commands;
+mod gh_aw;
 mod table;
 pub mod ui;
 
@@ -18,5 +19,6 @@ pub(crate) struct Cli {
 
 fn main() -> ExitCode {
     awl_sandbox::enter_if_asked();
-    Cli::parse().command.run().unwrap_or_else(|error| ui::fail(&error)).into()
+    let parsed = gh_aw::parse(std::env::args_os().collect());
+    parsed.map_err(Into::into).and_then(|cli| cli.command.run()).unwrap_or_else(|error| ui::fail(&error)).into()
 }

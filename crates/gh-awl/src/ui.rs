@@ -1,10 +1,12 @@
 //! What all commands share: exit statuses, the two output streams and the async runtime.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::process::ExitCode;
 
 use anstyle::{AnsiColor, Style};
+use anyhow::Context;
+use awl_compile::files::MAX_FILE_BYTES;
 pub use awl_insight::document::visible as inert;
 use awl_run::CancellationToken;
 use tokio::runtime::Builder;
@@ -75,7 +77,18 @@ pub fn json(value: &impl serde::Serialize) -> anyhow::Result<()> {
 
 pub fn fail(error: &anyhow::Error) -> Status {
     message(format_args!("{BAD}error{BAD:#}: {}", inert(&awl_run::explain(error.as_ref()))));
-    if error.is::<Usage>() { Status::Usage } else { Status::Failure }
+    let is_usage = error.is::<Usage>()
+        || error.downcast_ref().is_some_and(awl_fleet::Error::is_usage)
+        || matches!(error.downcast_ref(), Some(awl_insight::Error::NoWorkflow { .. }));
+    if is_usage { Status::Usage } else { Status::Failure }
+}
+
+/// Reads a list or a file of settings that the user gives.
+pub fn read_text(name: impl Display, source: io::Result<impl Read>) -> anyhow::Result<String> {
+    let text = source.and_then(|source| io::read_to_string(source.take(MAX_FILE_BYTES + 1)));
+    let text = text.with_context(|| format!("cannot read {name}"))?;
+    anyhow::ensure!(text.len() as u64 <= MAX_FILE_BYTES, "{name} is larger than {} MiB", MAX_FILE_BYTES >> 20);
+    Ok(text)
 }
 
 /// Runs async work. Commands that have none start no threads.

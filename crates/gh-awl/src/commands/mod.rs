@@ -54,3 +54,11 @@ impl Command {
         }
     }
 }
+
+fn engines() -> clap::builder::PossibleValuesParser {
+    awl_policy::engine::PROFILES.iter().map(|profile| profile.id).into()
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("write NAME=VALUE")
+}

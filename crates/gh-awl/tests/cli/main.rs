@@ -6,6 +6,7 @@ mod author;
 mod editor;
 mod engines;
 mod fleet;
+mod gh_aw;
 pub mod harness;
 mod insight;
 mod local;
