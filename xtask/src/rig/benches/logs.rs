@@ -14,10 +14,13 @@ use crate::rig::measure::{measure, row};
 
 pub(super) const TOOLS: &[&str] = &[];
 
-const RUNS: u32 = 10_000;
-
 pub(super) async fn run(rig: &Rig) -> Result<()> {
-    let (folder, twin) = (rig.folder("empty")?, Twin::start(&World::default())?);
+    over(rig, 1000).await?;
+    over(rig, 10_000).await
+}
+
+async fn over(rig: &Rig, runs: u32) -> Result<()> {
+    let (folder, twin) = (rig.folder(&format!("cache-{runs}"))?, Twin::start(&World::default())?);
     let mut trial = rig.awl(project::root());
     let report: Value = serde_json::from_str(
         &trial.args(["try", "--json", "--scenario=examples/issue-triage.test.yml"]).succeed().await?,
@@ -34,7 +37,7 @@ pub(super) async fn run(rig: &Rig) -> Result<()> {
         ..Run::default()
     };
     let now = jiff::Timestamp::now().as_second();
-    for age in (0..RUNS).rev() {
+    for age in (0..runs).rev() {
         let started = Some(jiff::Timestamp::from_second(now - 600 * i64::from(age))?);
         twin.add_run(
             twin.repository(),
@@ -45,14 +48,14 @@ pub(super) async fn run(rig: &Rig) -> Result<()> {
     let token = twin.admin_token();
     let logs = |form: &str| {
         let mut awl = rig.awl(&folder);
-        awl.args(["logs", "--repo", twin.repository(), "--count", &RUNS.to_string(), form]);
+        awl.args(["logs", "--output=.", "--repo", twin.repository(), "--count", &runs.to_string(), form]);
         awl.env("GITHUB_API_URL", twin.url()).env("GH_TOKEN", &token);
         awl
     };
     let first: Value = serde_json::from_str(&logs("--json").succeed().await?)?;
-    ensure!(first["totals"]["runs"] == RUNS && first["totals"]["unknown"] == 0, "it read {}", first["totals"]);
+    ensure!(first["totals"]["runs"] == runs && first["totals"]["unknown"] == 0, "it read {}", first["totals"]);
     for form in ["--format=pretty", "--json", "--csv"] {
-        let (sample, work) = (measure(5, || logs(form)).await?, format!("`logs {form}` over {RUNS} cached runs"));
+        let (sample, work) = (measure(5, || logs(form)).await?, format!("`logs {form}` over {runs} cached runs"));
         row(&work, "ms", sample.milliseconds, None);
         row(&work, "MB", sample.megabytes, None);
     }

@@ -3,10 +3,13 @@
 //! It prints its figures with [`row`](super::measure::row). Its peers come from `--peer NAME=PATH`, through
 //! [`Rig::peer`](super::Rig::peer); without one, it gives awl's figure alone.
 
+mod audit;
 mod compile;
 mod egress;
+mod fleet;
 mod local_runs;
 mod logs;
+mod lsp;
 mod model_proxy;
 mod outputs;
 mod sandbox;

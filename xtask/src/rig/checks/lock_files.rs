@@ -110,7 +110,7 @@ async fn compile(rig: &Rig, name: &str, source: &Path) -> Result<PathBuf> {
 }
 
 /// Pins a binary that does not exist, for checks that start no job.
-pub(super) fn pin(repository: &Path, mut binary: serde_json::Value) -> Result<()> {
+pub(in crate::rig) fn pin(repository: &Path, mut binary: serde_json::Value) -> Result<()> {
     binary["sha256"] = "a1".repeat(32).into();
     let runtime = json!({"version": env!("CARGO_PKG_VERSION"), "binaries": {"x86_64": binary}});
     fs::create_dir_all(repository.join(".github/aw"))?;

@@ -43,6 +43,7 @@ use std::pin::Pin;
 
 use anyhow::Result;
 
+pub(super) use self::lock_files::pin;
 use super::Rig;
 
 type Running<'a> = Pin<Box<dyn Future<Output = Result<()>> + 'a>>;
