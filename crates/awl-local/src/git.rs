@@ -51,11 +51,10 @@ impl Git {
         }
         let output = child.wait_with_output().await?;
         if !output.status.success() {
-            return Err(io::Error::other(format!(
-                "git {}: {}",
-                arguments[0],
-                String::from_utf8_lossy(&output.stderr).trim()
-            )));
+            let said = String::from_utf8_lossy(&output.stderr).trim().to_owned();
+            let cause = if said.is_empty() { output.status.to_string() } else { said };
+            let command = arguments[if arguments[0] == "-c" { 2 } else { 0 }];
+            return Err(io::Error::other(format!("git {command}: {cause}")));
         }
         Ok(String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned())
     }

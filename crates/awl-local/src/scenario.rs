@@ -14,7 +14,9 @@ use crate::expect::{Expect, Mismatch};
 
 /// The version of the scenario format.
 const VERSION: u32 = 1;
-const MAX_BYTES: u64 = 8 << 20;
+const MOST_BYTES: u64 = 8 << 20;
+/// Less, since every job of a run holds the payload as values, several times over.
+const MOST_PAYLOAD_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Debug, Config)]
 #[config(check = known_version)]
@@ -107,7 +109,7 @@ impl ScenarioFile {
 
     pub fn read(path: &Path) -> Result<Self, Error> {
         let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
-        let source = sources.add(path.display().to_string(), &read_text(path)?);
+        let source = sources.add(path.display().to_string(), &read_text(path, MOST_BYTES)?);
         let mut tree = awl_syntax::parse(&sources, source, &mut diagnostics);
         if let Some(event) =
             tree.as_mut().and_then(|tree| tree.get_mut("event")).filter(|event| event.as_str().is_some())
@@ -184,7 +186,8 @@ impl ScenarioFile {
             Some(_) => mismatches.iter().map(|mismatch| of(mismatch.key)).collect(),
             None => vec![Change::set("expect", tree.clone())],
         };
-        let edited = changes.iter().try_fold(read_text(&self.path)?, |text, change| change.edit_yaml(&text));
+        let edited =
+            changes.iter().try_fold(read_text(&self.path, MOST_BYTES)?, |text, change| change.edit_yaml(&text));
         let text = edited.map_err(|error| self.mistake("expect", error, "edit it by hand"))?;
         Ok(Disk::new(self.folder()).write(&self.path.file_name().unwrap_or_default().to_string_lossy(), &text)?)
     }
@@ -192,7 +195,7 @@ impl ScenarioFile {
     /// The content of `event.payload`.
     pub fn payload(&self) -> Result<Option<Json>, Error> {
         let Some(name) = self.scenario.event.as_ref().and_then(|event| event.payload.as_ref()) else { return Ok(None) };
-        let text = read_text(&self.folder().join(name))?;
+        let text = read_text(&self.folder().join(name), MOST_PAYLOAD_BYTES)?;
         let object = serde_json::from_str::<serde_json::Map<_, _>>(text.trim_start_matches('\u{feff}'));
         Ok(Some(
             object.map_err(|error| self.mistake("event", format!("{name} is not a JSON object: {error}"), ""))?.into(),
@@ -206,11 +209,11 @@ impl From<Event> for Trigger {
     }
 }
 
-fn read_text(path: &Path) -> Result<String, Error> {
+fn read_text(path: &Path, limit: u64) -> Result<String, Error> {
     let mut text = String::new();
-    let read = std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_string(&mut text));
-    if read.map_err(Error::reading(path))? as u64 > MAX_BYTES {
-        return Err(Error::Unusable(format!("{} is larger than the limit of {} MiB", path.display(), MAX_BYTES >> 20)));
+    let read = std::fs::File::open(path).and_then(|file| file.take(limit + 1).read_to_string(&mut text));
+    if read.map_err(Error::reading(path))? as u64 > limit {
+        return Err(Error::Unusable(format!("{} is larger than the limit of {} MiB", path.display(), limit >> 20)));
     }
     Ok(text)
 }
