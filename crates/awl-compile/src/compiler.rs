@@ -14,6 +14,7 @@ use crate::imports::Cache;
 use crate::organization::{self, Limits};
 use crate::pins::{PinFile, Pins};
 use crate::remote::Remote;
+use crate::sections::Callers;
 use crate::settings::Settings;
 use crate::{parallel, pipeline};
 
@@ -158,7 +159,8 @@ impl<'a> Compiler<'a> {
     /// Compiles the file at `path`, from the repository's root. It writes nothing.
     pub fn compile(&self, path: &str) -> Compiled {
         let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
-        let lock = pipeline::run(self, path, &[], &mut sources, &mut diagnostics).filter(|_| !diagnostics.has_errors());
+        let lock = pipeline::run(self, path, &Callers::none(&0.into()), &mut sources, &mut diagnostics);
+        let lock = lock.filter(|_| !diagnostics.has_errors());
         diagnostics.sort();
         Compiled { path: path.to_owned(), sources, diagnostics, lock }
     }
@@ -195,6 +197,8 @@ fn load<T: Default, E: std::error::Error + Send + Sync + 'static>(
     let text = files.read(path).map_err(|source| Error::Read { path: path.into(), source })?;
     text.map_or_else(
         || Ok(T::default()),
-        |text| parse(&text).map_err(|error| Error::Settings { path, source: error.into() }),
+        |text| {
+            parse(text.trim_start_matches('\u{feff}')).map_err(|error| Error::Settings { path, source: error.into() })
+        },
     )
 }

@@ -31,9 +31,7 @@ const fn refused(path: &'static str, reason: &'static str) -> Foreign {
 
 const NO_PHONING: &str = "awl never asks whether its version is still allowed";
 const NO_CREDENTIALS: &str = "no checkout ever stores its token";
-const ONE_BY_ONE: &str = "list each repository under `checkout`, or clone them in `steps`";
 const OWN_APP: &str = "an output reads a repository with the account that it writes with";
-const ONLY_MULTI: &str = "it limits only `multi`";
 const RELAY: &str = "have that service send a `repository_dispatch`";
 
 pub const FOREIGN: &[Foreign] = &[
@@ -52,14 +50,6 @@ pub const FOREIGN: &[Foreign] = &[
     ),
     idle("checkout.force-clean-git-credentials", NO_CREDENTIALS),
     idle("checkout.*.force-clean-git-credentials", NO_CREDENTIALS),
-    refused("checkout.multi", ONE_BY_ONE),
-    refused("checkout.*.multi", ONE_BY_ONE),
-    idle("checkout.allowed-repos", ONLY_MULTI),
-    idle("checkout.*.allowed-repos", ONLY_MULTI),
-    idle("checkout.max-repos", ONLY_MULTI),
-    idle("checkout.*.max-repos", ONLY_MULTI),
-    idle("checkout.allow-private-repos", ONLY_MULTI),
-    idle("checkout.*.allow-private-repos", ONLY_MULTI),
     idle("checkout.safe-outputs-github-app", OWN_APP),
     idle("checkout.*.safe-outputs-github-app", OWN_APP),
     idle("safe-outputs.jobs.*.agent-output", "the items are always in the file that `GH_AW_AGENT_OUTPUT` names"),

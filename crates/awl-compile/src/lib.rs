@@ -4,6 +4,7 @@
 //! which one emitter prints. [`Compiler`] runs that path, and every command that compiles goes through it.
 
 pub mod actions;
+mod allowance;
 pub mod build;
 mod companions;
 mod compiler;

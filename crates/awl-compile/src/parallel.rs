@@ -13,6 +13,15 @@ pub(crate) fn cores() -> usize {
     thread::available_parallelism().map_or(1, usize::from)
 }
 
+/// Runs `work` with a whole stack, for a compile within a compile.
+pub(crate) fn on_new_stack<R: Send>(work: impl FnOnce() -> R + Send) -> std::io::Result<R> {
+    thread::scope(|scope| Ok(finish(thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work)?)))
+}
+
+fn finish<R>(worker: thread::ScopedJoinHandle<'_, R>) -> R {
+    worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
 /// The results in the order of `items`. One item starts no thread.
 pub(crate) fn map<T: Send, R: Send>(
     items: Vec<T>,
@@ -28,9 +37,7 @@ pub(crate) fn map<T: Send, R: Send>(
     let mut results: Vec<_> = thread::scope(|scope| {
         let start = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, drain).ok();
         let workers: Vec<_> = (0..count).filter_map(start).collect();
-        let done = workers
-            .into_iter()
-            .flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        let done = workers.into_iter().flat_map(finish);
         // Anything left is work for which no thread could start.
         done.collect::<Vec<_>>().into_iter().chain(drain()).collect()
     });

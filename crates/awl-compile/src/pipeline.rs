@@ -3,13 +3,14 @@
 use awl_syntax::expr::ContextPath;
 use awl_syntax::{Config, Diagnostics, Node, Sources, Span};
 
+use crate::allowance::Allowance;
 use crate::build::MARK;
 use crate::compiler::{Compiler, Lock, lock_path};
 use crate::document::Document;
 use crate::expressions::reads_in;
 use crate::frontmatter::{Frontmatter, cross_keys, shorthand};
 use crate::lower::{self, Install, Plan};
-use crate::sections::{Gathered, Gathering};
+use crate::sections::{Callers, Gathered, Gathering};
 use crate::{actions, foreign, imports, renames, rules};
 
 /// A workflow's id: its file's name without `.md`.
@@ -18,11 +19,10 @@ pub(crate) fn id_of(path: &str) -> &str {
     name.strip_suffix(".md").unwrap_or(name)
 }
 
-/// `callers` are the workflows whose `call-workflow` led here.
 pub(crate) fn run(
     compiler: &Compiler<'_>,
     path: &str,
-    callers: &[&str],
+    callers: &Callers<'_>,
     sources: &mut Sources,
     diagnostics: &mut Diagnostics,
 ) -> Option<Lock> {
@@ -36,9 +36,11 @@ pub(crate) fn run(
     if imports::merge::is_shared(&document.frontmatter) {
         return None;
     }
+    let mut allowance = Allowance::default();
+    allowance.spend(&document.frontmatter, Span::new(document.source, 0..3), diagnostics)?;
     renames::apply(&mut document.frontmatter, diagnostics);
     shorthand::expand(&mut document.frontmatter, diagnostics);
-    let imports = imports::follow(compiler, path, &document, sources, diagnostics);
+    let imports = imports::follow(compiler, path, &document, allowance, sources, diagnostics)?;
     imports::merge::merge(&mut document.frontmatter, &imports, diagnostics);
     if let Some(engine) = &compiler.options.engine {
         replace_engine(&mut document.frontmatter, engine);

@@ -112,8 +112,10 @@ fn carry<'a>(
         keys.flat_map(|(_, key)| key.split(|c: char| !c.is_ascii_alphanumeric())).filter(|word| !word.is_empty());
     let stem = std::iter::once("AWL").chain(words).collect::<Vec<_>>().join("_").to_uppercase();
     let mut name = if path.len() == 1 { format!("{stem}_VALUE") } else { stem.clone() };
+    let taken: BTreeSet<_> =
+        variables.iter().map(|carried| &*carried.name).chain(wire::VARIABLES.iter().copied()).collect();
     for count in 2.. {
-        if !wire::VARIABLES.contains(&name.as_str()) && variables.iter().all(|carried| carried.name != name) {
+        if !taken.contains(&*name) {
             break;
         }
         name = format!("{stem}_{count}");

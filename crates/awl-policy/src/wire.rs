@@ -82,4 +82,17 @@ pub mod prepare {
     pub const MASKED_RECORD: &str = "record";
     /// The patterns of `checkout.fetch`, separated by spaces.
     pub const REFS: &str = "AWL_REFS";
+    /// Clones the repositories of a checkout with `multi`.
+    pub const CLONE: &str = "awl prepare clone";
+
+    /// The settings of that checkout. A list has one item to a line.
+    pub mod list {
+        pub const REPOSITORIES: &str = "AWL_REPOSITORIES";
+        pub const ALLOWED: &str = "AWL_ALLOWED_REPOS";
+        pub const MOST: &str = "AWL_MAX_REPOS";
+        pub const FOLDER: &str = "AWL_PATH";
+        pub const DEPTH: &str = "AWL_FETCH_DEPTH";
+        pub const REF: &str = "AWL_REF";
+        pub const SPARSE: &str = "AWL_SPARSE_CHECKOUT";
+    }
 }

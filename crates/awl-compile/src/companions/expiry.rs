@@ -1,10 +1,10 @@
 //! Closes the issues, pull requests and discussions whose `expires` has passed.
 
 use awl_policy::{Level, Permissions};
-use awl_syntax::{Config, Map, Node};
+use awl_syntax::{Map, Node};
 
 use super::{Companion, Share};
-use crate::actions::{Job, RunsOn, Step};
+use crate::actions::{Job, Step};
 use crate::expressions::braced;
 use crate::{Compiler, schedule};
 
@@ -13,8 +13,9 @@ pub(crate) const FILE: &str = "agentics-maintenance.yml";
 
 /// `None` if nothing expires, or aw.json turns maintenance off.
 pub(crate) fn text(compiler: &Compiler<'_>, shares: &[Share]) -> Option<String> {
-    let (settings, lifetimes) = (&compiler.gh_aw.maintenance, || shares.iter().flat_map(|share| &share.lifetimes));
-    let words = match lifetimes().map(|(_, hours)| *hours).min().filter(|_| *settings != false)? {
+    let (settings, lifetimes) =
+        (compiler.gh_aw.maintenance.get()?, || shares.iter().flat_map(|share| &share.lifetimes));
+    let words = match lifetimes().map(|(_, hours)| *hours).min()? {
         ..=24 => "every 2h",
         25..=48 => "every 6h",
         49..=120 => "every 12h",
@@ -25,7 +26,6 @@ pub(crate) fn text(compiler: &Compiler<'_>, shares: &[Share]) -> Option<String> 
     lifetimes().for_each(|(scope, _)| permissions.grant(*scope, Level::Write, "close what has expired"));
     let mut expire = Step::script("Close what has expired", "awl expire");
     expire.env.set("GH_TOKEN", braced("github.token"));
-    let runs_on = RunsOn::from_json(&settings["runs_on"]).ok().filter(|_| !settings["runs_on"].is_null());
     let schedule = Node::list([Node::map([("cron", Node::from(cron).comment(words))])]);
     let companion = Companion {
         name: "Agentic maintenance",
@@ -34,7 +34,7 @@ pub(crate) fn text(compiler: &Compiler<'_>, shares: &[Share]) -> Option<String> 
         on: Map::from([("schedule".to_owned(), schedule), ("workflow_dispatch".to_owned(), Node::null())]),
         permissions,
         steps: vec![expire],
-        job: Job { runs_on: runs_on.or_else(|| super::runner(shares)), ..Job::default() },
+        job: Job { runs_on: settings.runs_on.clone().or_else(|| super::runner(shares)), ..Job::default() },
         workflow: <_>::default(),
     };
     Some(companion.print(compiler))

@@ -1,9 +1,10 @@
 //! What the agent's job sets up before the agent starts.
 
 use awl_policy::GitHubApp;
-use awl_syntax::{Config, Node, OneOrMany, Reader, Setting, Span, Spanned};
+use awl_syntax::{Config, Node, OneOrMany, Reader, Setting, Span, Spanned, expr};
 
 use crate::actions::{Condition, Scalar};
+use crate::expressions::is_in_path;
 
 #[derive(Clone, Debug, Config)]
 pub enum Checkouts {
@@ -58,6 +59,15 @@ pub struct Checkout {
     pub pull_request: bool,
     /// Takes a pull request's newest commit, not the one that the event was about.
     pub pull_request_floating_head: bool,
+    /// Takes `repository` as a list, one to a line, and clones each into `owner/repo` under `path`.
+    pub multi: bool,
+    /// What that list may hold: names, patterns such as `owner/*`, or one value of `vars`.
+    pub allowed_repos: OneOrMany<String>,
+    /// How long that list may be.
+    #[config(default = 10)]
+    pub max_repos: u32,
+    /// Lets that list hold private repositories, if this one is private too.
+    pub allow_private_repos: bool,
     /// The token to fetch with.
     #[config(alias = "token")]
     pub github_token: Option<Spanned<String>>,
@@ -86,10 +96,34 @@ impl Checkout {
     /// The repository, unless it is the workflow's own.
     pub fn other_repository(&self) -> Option<&str> {
         let named = self.repository.as_ref().map(|name| name.as_str());
-        named.filter(|name| awl_syntax::expr::whole(name) != Some("github.repository"))
+        named.filter(|name| expr::whole(name) != Some("github.repository"))
+    }
+
+    fn check_list(&self, node: &Node, reader: &mut Reader<'_>) {
+        let given = |keys: &'static [&'static str]| keys.iter().filter_map(|key| node.entry(key));
+        if !self.multi {
+            for entry in given(&["allowed-repos", "max-repos", "allow-private-repos"]) {
+                let message = format!("`checkout.{}` has no effect: it limits only `multi`", entry.key);
+                reader.diagnostics.warning("no-effect", entry.key_span, message).help("remove it");
+            }
+            return;
+        }
+        for entry in given(&["submodules", "lfs", "wiki"]).filter(|entry| entry.value.as_bool() != Some(false)) {
+            reader.invalid(entry.key_span, format!("cannot have `{}` with `multi`", entry.key)).help("remove it");
+        }
+        let is_variable = |source: &str| source.starts_with("vars.") && source.chars().all(is_in_path);
+        let is_fixed = |text: &str| expr::whole(text).map_or(!text.contains("${{"), is_variable);
+        let mut patterns = self.allowed_repos.iter().flat_map(|text| text.lines()).map(str::trim);
+        let is_bounded = patterns.all(|pattern| is_fixed(pattern) && !["*", "*/*"].contains(&pattern));
+        if self.repository.is_none() || self.allowed_repos.is_empty() || !is_bounded {
+            reader
+                .invalid(node.span, "needs `repository` and a fixed `allowed-repos` with `multi`")
+                .help("list names or patterns such as `owner/*`, or read one value of `vars`");
+        }
     }
 
     fn check(&self, node: &Node, reader: &mut Reader<'_>) {
+        self.check_list(node, reader);
         if self.github_token.is_some() && self.github_app.is_some() {
             reader.invalid(node.span, "has both `github-token` and `github-app`").help("keep one of them");
         }

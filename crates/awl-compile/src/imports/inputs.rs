@@ -3,6 +3,7 @@
 use awl_syntax::expr::{self, Expression, Scope};
 use awl_syntax::{Config, Diagnostics, Map, Node, Reader, Sources, Span, Spanned, Value};
 
+use crate::allowance::Allowance;
 use crate::expressions::{braced, is_in_path, rewrite, source_of};
 
 const ROOT: &str = "github.aw.";
@@ -108,24 +109,19 @@ fn check(parameter: &Parameter, value: &Node, name: &str, reader: &mut Reader<'_
 }
 
 /// Puts the values into the tree, never into its text, so that no value can change the shape around it.
-pub(super) fn substitute(
-    tree: &mut Node,
-    inputs: &Node,
-    schema: Option<&Node>,
-    sources: &Sources,
-    diagnostics: &mut Diagnostics,
-) {
-    Substitution { inputs, schema, sources, diagnostics }.node(tree, false);
-}
-
-struct Substitution<'a> {
-    inputs: &'a Node,
-    schema: Option<&'a Node>,
-    sources: &'a Sources,
-    diagnostics: &'a mut Diagnostics,
+pub(super) struct Substitution<'a> {
+    pub(super) inputs: &'a Node,
+    pub(super) schema: Option<&'a Node>,
+    pub(super) allowance: &'a mut Allowance,
+    pub(super) sources: &'a Sources,
+    pub(super) diagnostics: &'a mut Diagnostics,
 }
 
 impl Substitution<'_> {
+    pub(super) fn apply(mut self, tree: &mut Node) {
+        self.node(tree, false);
+    }
+
     /// With `as_text`, a list or map becomes JSON, since only text can stand there.
     fn node(&mut self, node: &mut Node, as_text: bool) {
         let span = node.span;
@@ -177,7 +173,9 @@ impl Substitution<'_> {
                 self.diagnostics.error("unknown-key", span, format!("`import-schema` has no parameter `{name}`"));
             error.suggest(name, schema.entries().iter().map(|entry| entry.key.as_str()));
         }
-        Some(self.inputs.find(path).cloned().unwrap_or_default())
+        let value =
+            self.inputs.find(path).filter(|value| self.allowance.spend(value, span, self.diagnostics).is_some());
+        Some(value.cloned().unwrap_or_default())
     }
 
     fn text(&mut self, text: &str, span: Span) -> String {

@@ -8,12 +8,14 @@ mod plain_workflow;
 use awl_syntax::{Config, Diagnostics, Map, Node, Sources, Span, Spanned};
 
 pub use self::inputs::Parameter;
+use self::inputs::Substitution;
 pub(crate) use self::locate::Cache;
 use self::locate::Location;
+use crate::allowance::Allowance;
 use crate::document::Document;
 use crate::{Compiler, renames};
 
-/// The most files that one workflow may import, directly or not.
+/// The most imports that one workflow may have, directly or not, repeats included.
 const MAX_IMPORTS: usize = 200;
 
 /// Files whose settings and prompt become part of this workflow.
@@ -48,28 +50,38 @@ pub(crate) struct Imported {
     given: Node,
 }
 
-/// Every file that `main` imports, each after those that it imports itself.
+/// Every file that `main` imports, each after those that it imports itself. `None` if they pass a limit.
 pub(crate) fn follow(
     compiler: &Compiler<'_>,
     path: &str,
     main: &Document,
+    allowance: Allowance,
     sources: &mut Sources,
     diagnostics: &mut Diagnostics,
-) -> Vec<Imported> {
+) -> Option<Vec<Imported>> {
     let base = path.rsplit_once('/').map_or("", |(folder, _)| folder);
-    let mut walk =
-        Walk { compiler, base, sources, diagnostics, chain: vec![path.to_owned()], done: Vec::new(), opened: 0 };
+    let mut walk = Walk {
+        compiler,
+        base,
+        allowance,
+        sources,
+        diagnostics,
+        chain: vec![path.to_owned()],
+        done: Vec::new(),
+        opened: 0,
+    };
     let from = Location::local(path);
     walk.imports_of(&main.frontmatter, &from);
     walk.directives_of(main, &from);
     walk.done.sort_by_key(|import| !plain_workflow::is_setup(&import.path));
-    walk.done
+    walk.is_within_limits().then_some(walk.done)
 }
 
 struct Walk<'a> {
     compiler: &'a Compiler<'a>,
     /// The workflow's folder.
     base: &'a str,
+    allowance: Allowance,
     sources: &'a mut Sources,
     diagnostics: &'a mut Diagnostics,
     chain: Vec<String>,
@@ -109,6 +121,14 @@ impl Walk<'_> {
 
     fn import(&mut self, import: &Import, with_prompt: bool, from: &Location) -> Option<()> {
         let span = import.uses.span;
+        if self.opened == MAX_IMPORTS {
+            let message = format!("a workflow may have at most {MAX_IMPORTS} imports");
+            self.diagnostics.error("too-large", span, message).help("join some of them");
+        }
+        self.opened += 1;
+        if !self.is_within_limits() {
+            return None;
+        }
         let written = import.uses.trim();
         let (target, optional) = written.strip_suffix('?').map_or((written, false), |target| (target, true));
         let (target, section) =
@@ -131,12 +151,6 @@ impl Walk<'_> {
             earlier.sections.extend((with_prompt && !earlier.sections.contains(&section)).then_some(section));
             return None;
         }
-        self.opened += 1;
-        if self.opened > MAX_IMPORTS {
-            let message = format!("a workflow may import at most {MAX_IMPORTS} files");
-            self.diagnostics.error("too-large", span, message).help("join some of them");
-            return None;
-        }
         // An agent file's frontmatter is its engine's business, and often is not even YAML.
         let is_agent = location.path.contains(".github/agents/") || location.path.contains(".github_agents_");
         let mut frontmatter = if is_agent {
@@ -146,9 +160,12 @@ impl Walk<'_> {
         } else {
             Document::parse(&location.path, &text, self.sources, self.diagnostics)?.frontmatter
         };
+        self.allowance.spend(&frontmatter, span, self.diagnostics)?;
         let schema = frontmatter.remove("import-schema").map(|entry| entry.value);
         let inputs = inputs::resolve(schema.as_ref(), &import.with, span, self.diagnostics);
-        inputs::substitute(&mut frontmatter, &inputs, schema.as_ref(), self.sources, self.diagnostics);
+        let (schema, allowance) = (schema.as_ref(), &mut self.allowance);
+        Substitution { inputs: &inputs, schema, allowance, sources: self.sources, diagnostics: self.diagnostics }
+            .apply(&mut frontmatter);
         renames::apply(&mut frontmatter, self.diagnostics);
         self.chain.push(location.path.clone());
         self.imports_of(&frontmatter, &location);
@@ -162,6 +179,10 @@ impl Walk<'_> {
             given,
         });
         Some(())
+    }
+
+    fn is_within_limits(&self) -> bool {
+        self.opened <= MAX_IMPORTS && self.allowance.passed().is_none()
     }
 
     fn is_cycle(&mut self, path: &str, span: Span) -> bool {

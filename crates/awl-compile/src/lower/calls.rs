@@ -7,8 +7,8 @@ use super::Plan;
 use crate::actions::Job;
 use crate::expressions::{braced, reads};
 
-/// gh-aw declares this one whatever the engine, and GitHub refuses a caller that passes a secret which is not declared.
-const ALWAYS_DECLARED: &str = "COPILOT_GITHUB_TOKEN";
+/// gh-aw declares these whatever the settings, and GitHub refuses a caller that passes a secret which is not declared.
+const ALWAYS_DECLARED: [&str; 3] = ["COPILOT_GITHUB_TOKEN", "GH_AW_GITHUB_MCP_SERVER_TOKEN", "GH_AW_GITHUB_TOKEN"];
 
 /// Offers the numbers and addresses of what the run writes.
 pub(super) fn offer_outputs(plan: &Plan<'_>, call: &mut Node) {
@@ -28,7 +28,7 @@ pub(super) fn declare_secrets(plan: &Plan<'_>, jobs: &Map<Job>, call: &mut Node)
     let mut secrets = call.get("secrets").cloned().unwrap_or_default();
     let read: Vec<_> =
         jobs.values().flat_map(|job| reads(job, "secrets")).chain(reads(&plan.front.env, "secrets")).collect();
-    let mut names: Vec<_> = read.iter().filter_map(|(path, _)| path.segment(1)).chain([ALWAYS_DECLARED]).collect();
+    let mut names: Vec<_> = read.iter().filter_map(|(path, _)| path.segment(1)).chain(ALWAYS_DECLARED).collect();
     names.sort_unstable();
     for name in names.into_iter().filter(|name| *name != "*" && !name.eq_ignore_ascii_case("GITHUB_TOKEN")) {
         if secrets.entries().iter().all(|entry| !entry.key.eq_ignore_ascii_case(name)) {

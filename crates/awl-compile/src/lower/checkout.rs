@@ -1,5 +1,6 @@
 //! The repositories in the agent's workspace.
 
+use awl_policy::wire::prepare::list;
 use awl_policy::{GitHubApp, Stage, wire};
 use awl_syntax::{Config, Diagnostics, Node, Setting};
 
@@ -12,7 +13,7 @@ use crate::pins;
 /// One for each repository and folder. The workspace itself comes first, since checking it out empties it.
 pub(crate) fn planned(front: &Frontmatter, written: &Node, diagnostics: &mut Diagnostics) -> Vec<Checkout> {
     let mut planned: Vec<Checkout> = Vec::new();
-    for checkout in front.checkout.listed() {
+    for checkout in front.checkout.listed().iter().filter(|checkout| !checkout.multi) {
         match planned.iter_mut().find(|earlier| earlier.folder() == checkout.folder()) {
             Some(earlier)
                 if (earlier.other_repository(), earlier.wiki) == (checkout.other_repository(), checkout.wiki) =>
@@ -92,7 +93,39 @@ pub(super) fn steps(plan: &Plan<'_>) -> (Vec<Step>, Vec<Step>) {
             steps.push(fetch);
         }
     }
+    let lists = plan.front.checkout.listed().iter().filter(|checkout| checkout.multi);
+    steps.extend((plan.checkouts.len()..).zip(lists).flat_map(|(index, checkout)| clone_list(checkout, index)));
     (steps, moving)
+}
+
+/// With no token, only public repositories can be cloned.
+fn clone_list(checkout: &Checkout, index: usize) -> impl Iterator<Item = Step> {
+    let app = checkout.github_app.clone().filter(|_| checkout.allow_private_repos).map(|mut app| {
+        if app.repositories.is_empty() {
+            app.repositories.push("*".into());
+        }
+        mint(&app, &Checkout { repository: None, ..checkout.clone() }, index)
+    });
+    let token = checkout.allow_private_repos.then(|| {
+        let own = token(checkout, index).as_ref().and_then(Node::text).map(source_of);
+        braced(format!("github.event.repository.private && ({}) || ''", own.as_deref().unwrap_or("github.token")))
+            .into()
+    });
+    let lines = |texts: &[String]| (!texts.is_empty()).then(|| Node::from(texts.join("\n")).at(checkout.span));
+    let variables = [
+        (list::REPOSITORIES, checkout.repository.write_field()),
+        (list::ALLOWED, lines(&checkout.allowed_repos)),
+        (list::MOST, Some(checkout.max_repos.write())),
+        (list::FOLDER, Some(checkout.folder().into())),
+        (list::DEPTH, checkout.fetch_depth.write_field()),
+        (list::REF, checkout.reference.write_field()),
+        (list::SPARSE, lines(&checkout.sparse_checkout)),
+        (wire::prepare::REFS, lines(&checkout.fetch)),
+        (wire::TOKEN, token),
+    ];
+    let mut step = Step::script("Clone the listed repositories", wire::prepare::CLONE);
+    step.env.extend(variables.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?.into()))));
+    app.into_iter().chain([step])
 }
 
 fn action(checkout: &Checkout, index: usize) -> Step {

@@ -2,7 +2,7 @@
 
 use awl_policy::wire::{self, output};
 use awl_policy::{Permissions, Stage};
-use awl_syntax::{Node, Setting};
+use awl_syntax::{Config, Setting};
 
 use super::Plan;
 use crate::actions::{Job, RunsOn, Step, TokenPermissions};
@@ -100,5 +100,5 @@ pub(super) fn upload(plan: &Plan<'_>, stage: Stage) -> Step {
         .with("name", braced(record))
         .with("path", record_folder())
         .with_some("include-hidden-files", holds_files.then_some(true))
-        .with_some("retention-days", plan.repository.artifact_retention_days.as_ref().map(Node::from_json))
+        .with_some("retention-days", plan.repository.artifact_retention_days.write_field())
 }

@@ -1,3 +1,6 @@
+use awl_policy::wire::prepare;
+
+use super::post_steps::runs_the_workspace;
 use super::{Findings, Rule, Subject};
 use crate::actions::Step;
 
@@ -6,7 +9,8 @@ pub(super) const RULE: Rule = Rule {
     finds: "`pull_request_target` and `workflow_run`, which run with the repository's secrets on behalf of code that \
         nobody has reviewed. Checking out a pull request's code under `pull_request_target` is an error in \
         strict mode. GitHub also keeps that event off in public repositories \
-        until an administrator allows it.",
+        until an administrator allows it. A comment on a fork's pull request is much the same, so there it warns of a \
+        step that runs that pull request's files before the agent.",
     remedy: "use `pull_request`, or read the change through the GitHub tools and leave its code alone",
     check,
 };
@@ -17,6 +21,19 @@ fn check(subject: &Subject<'_>, findings: &mut Findings<'_>) {
         on.event("workflow_run").filter(|run| run.native.branches.is_empty() && run.native.branches_ignore.is_empty())
     {
         findings.warning(run.span, "`workflow_run` follows runs on every branch").help("list the `branches` to follow");
+    }
+    if subject.workflow.on.contains_key("issue_comment") {
+        let is_switch = |step: &&Step| step.run.as_ref().is_some_and(|script| script.value == prepare::BRANCH);
+        let on_the_branch = subject.agent().steps.iter().skip_while(|step| !is_switch(step));
+        let before_agent = on_the_branch.take_while(|step| !super::is_agent(step));
+        for (what, span) in before_agent.filter_map(runs_the_workspace) {
+            findings
+                .warning(
+                    span,
+                    format!("`{what}` runs the code of any pull request that is commented on, outside the sandbox"),
+                )
+                .help("move it to `steps`, which come before that code is checked out, or let the agent run it");
+        }
     }
     let Some(target) = on.event("pull_request_target") else { return };
     if !target.acknowledge_risk {

@@ -119,12 +119,13 @@ impl Subject<'_> {
     /// The author's steps in the agent's job: those before the agent, and those after it.
     fn around_agent(&self) -> [impl Iterator<Item = &Step>; 2] {
         let steps = &self.agent().steps;
-        let is_agent = |step: &Step| {
-            !step.is_authors() && step.id.as_ref().is_some_and(|id| id.value == crate::step_id(Stage::Agent))
-        };
         let (before, after) = steps.split_at(steps.iter().position(is_agent).unwrap_or(steps.len()));
         [before, after].map(|steps| steps.iter().filter(|step| step.is_authors()))
     }
+}
+
+fn is_agent(step: &Step) -> bool {
+    !step.is_authors() && step.id.as_ref().is_some_and(|id| id.value == crate::step_id(Stage::Agent))
 }
 
 /// Where one rule reports. A finding gets the rule's remedy unless it gives a closer one.

@@ -1,4 +1,7 @@
+use awl_syntax::Span;
+
 use super::{Findings, Rule, Subject};
+use crate::actions::Step;
 use crate::shell;
 
 pub(super) const RULE: Rule = Rule {
@@ -42,21 +45,20 @@ const INTERPRETERS: &[&str] =
 fn check(subject: &Subject<'_>, findings: &mut Findings<'_>) {
     let [_, after] = subject.around_agent();
     for step in after {
-        let local = step
-            .uses
-            .as_ref()
-            .filter(|uses| uses.target.starts_with("./"))
-            .map(|uses| (uses.target.clone(), uses.span));
-        let scripted = || {
-            step.run
-                .as_ref()
-                .and_then(|script| Some((shell::commands(script).into_iter().find_map(from_workspace)?, script.span)))
-        };
-        let Some((what, span)) = local.or_else(scripted) else { continue };
+        let Some((what, span)) = runs_the_workspace(step) else { continue };
         let report =
             if super::secret_in_reach::secrets_of(step).is_empty() { Findings::warning } else { Findings::strict };
         report(findings, span, format!("`{what}` runs files that the agent could have changed, outside the sandbox"));
     }
+}
+
+/// What a step runs of the workspace's files, and where it says so.
+pub(super) fn runs_the_workspace(step: &Step) -> Option<(String, Span)> {
+    let local = step.uses.as_ref().filter(|uses| uses.target.starts_with("./"));
+    local.map(|uses| (uses.target.clone(), uses.span)).or_else(|| {
+        let script = step.run.as_ref()?;
+        Some((shell::commands(script).into_iter().find_map(from_workspace)?, script.span))
+    })
 }
 
 fn from_workspace(words: Vec<&str>) -> Option<String> {

@@ -1,5 +1,7 @@
 //! Finds the workflows and actions that outputs name, and learns their inputs.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use awl_outputs::{AuthoredTool, Callee, Outputs};
 use awl_policy::Permissions;
 use awl_policy::start::Relay;
@@ -10,7 +12,37 @@ use crate::actions::TokenPermissions;
 use crate::document::Document;
 use crate::frontmatter::shorthand;
 use crate::lower::SAVE_CACHE;
-use crate::{lock_path, pipeline};
+use crate::{lock_path, parallel, pipeline};
+
+/// GitHub's limit on workflows that call each other, the first included.
+const MAX_LEVELS: usize = 10;
+const MAX_CALLS: usize = 200;
+
+/// The workflows whose `call-workflow` led to the one that is being compiled.
+pub(crate) struct Callers<'a> {
+    paths: Vec<&'a str>,
+    /// How many others the first of them has had compiled.
+    compiled: &'a AtomicUsize,
+}
+
+impl<'a> Callers<'a> {
+    pub(crate) fn none(compiled: &'a AtomicUsize) -> Self {
+        Self { paths: Vec::new(), compiled }
+    }
+
+    fn and(&self, path: &'a str) -> Self {
+        Self { paths: [&self.paths[..], &[path]].concat(), compiled: self.compiled }
+    }
+
+    /// Counts one more call, and says why it cannot be made.
+    fn refuse_call(&self) -> Option<String> {
+        let earlier = self.compiled.fetch_add(1, Ordering::Relaxed);
+        if self.paths.len() >= MAX_LEVELS {
+            return Some(format!("GitHub lets workflows call each other only {MAX_LEVELS} deep"));
+        }
+        (earlier >= MAX_CALLS).then(|| format!("a workflow may lead to at most {MAX_CALLS} calls"))
+    }
+}
 
 /// A workflow that the agent may choose to call.
 pub(crate) struct Called {
@@ -110,23 +142,24 @@ fn open(
         return None;
     };
     let mut fail = |problem: String| _ = diagnostics.error("unknown-workflow", name.span, problem);
-    if from.callers.contains(&path.as_str()) || path == from.path {
-        fail(format!(
-            "workflows would start each other without end: {} -> {path}",
-            [from.callers, &[from.path]].concat().join(" -> ")
-        ));
+    let callers = from.callers.and(from.path);
+    let endless = || format!("workflows would start each other without end: {} -> {path}", callers.paths.join(" -> "));
+    let is_cycle = callers.paths.contains(&path.as_str());
+    if let Some(problem) = is_cycle.then(endless).or_else(|| compiled.then(|| callers.refuse_call())?) {
+        fail(problem);
         return None;
     }
     let (mut sources, mut own) = (Sources::default(), Diagnostics::default());
     let tree = match (path.ends_with(".md"), compiled) {
         (true, true) => {
-            let lock =
-                pipeline::run(from.compiler, &path, &[from.callers, &[from.path]].concat(), &mut sources, &mut own);
-            lock.map(|lock| {
+            let compiler = from.compiler;
+            let compile = || {
+                let lock = pipeline::run(compiler, &path, &callers, &mut sources, &mut own)?;
                 let mut tree = lock.workflow.write();
                 lock.frontmatter.about.description.iter().for_each(|description| tree.set("description", description));
-                tree
-            })
+                Some(tree)
+            };
+            parallel::on_new_stack(compile).map_err(|error| fail(format!("cannot compile {path}: {error}"))).ok()?
         }
         (true, false) => Document::parse(&path, &text, &mut sources, &mut own).map(|mut document| {
             shorthand::expand(&mut document.frontmatter, &mut own);

@@ -13,7 +13,7 @@ use awl_policy::{Identity, Level, Scope};
 use awl_syntax::expr::ContextPath;
 use awl_syntax::{Config, Diagnostics, Map, Node, Reader, Sources, Span};
 
-pub(crate) use self::callees::Called;
+pub(crate) use self::callees::{Called, Callers};
 use crate::Compiler;
 use crate::document::Document;
 use crate::frontmatter::Frontmatter;
@@ -28,7 +28,7 @@ const GIT_COMMANDS: [&str; 8] = ["add", "branch", "checkout", "commit", "merge",
 pub(crate) struct Gathering<'a> {
     pub(crate) compiler: &'a Compiler<'a>,
     pub(crate) path: &'a str,
-    pub(crate) callers: &'a [&'a str],
+    pub(crate) callers: &'a Callers<'a>,
     /// With its imports merged in.
     pub(crate) document: &'a Document,
     pub(crate) imports: &'a [Imported],

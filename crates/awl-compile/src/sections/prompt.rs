@@ -1,5 +1,7 @@
 //! The Policy's `prompt` section.
 
+use std::collections::BTreeSet;
+
 use awl_policy::experiments::Experiments;
 use awl_policy::prompt::{Prompt, PromptFile};
 use awl_syntax::expr::ContextPath;
@@ -7,6 +9,7 @@ use awl_syntax::template::{self, Origin, Template};
 use awl_syntax::{Diagnostics, Node, Sources, Span};
 
 use super::Gathering;
+use crate::allowance::MAX_EXPRESSIONS;
 use crate::expressions::reads_of;
 use crate::frontmatter::{Checkout, Frontmatter};
 
@@ -54,7 +57,7 @@ pub(super) fn gather(
             return (prompt, Vec::new());
         }
     };
-    let mut reads = Vec::new();
+    let (mut reads, mut seen) = (Vec::new(), BTreeSet::new());
     for reference in template.references() {
         let span =
             text_of(from, reference.file, sources).map_or(Span::NONE, |(source, _)| Span::new(source, reference.range));
@@ -74,7 +77,12 @@ pub(super) fn gather(
             }
             _ => {}
         }
-        reads.push((reference.path, span));
+        reads.extend(seen.insert(reference.path.to_string()).then_some((reference.path, span)));
+        if reads.len() > MAX_EXPRESSIONS {
+            let message = format!("the prompt reads more than {MAX_EXPRESSIONS} different values");
+            diagnostics.error("too-large", span, message).help("let a step write them to a file");
+            return (prompt, Vec::new());
+        }
     }
     prompt.carry(&template);
     let embeds = prompt.self_contained;
@@ -88,6 +96,10 @@ pub(super) fn gather(
 fn describe(checkouts: &[Checkout]) -> Option<String> {
     let line = |checkout: &Checkout| {
         let name = checkout.other_repository().unwrap_or("this repository");
+        if checkout.multi {
+            let folder = Some(checkout.folder()).filter(|folder| !folder.is_empty() && !folder.contains("{{"));
+            return format!("- other repositories, each at `OWNER/REPO` under `{}`\n", folder.unwrap_or("."));
+        }
         let name = if name.contains("{{") { "another repository" } else { name };
         let place = match checkout.folder() {
             "" => "the workspace itself".to_owned(),

@@ -86,12 +86,26 @@ fn bombs_are_refused() {
     let chain = (0..300).fold(Repository::of("on: push\nimports: [0.md]"), |all, n| {
         all.workflow(&format!("{n}.md"), &format!("imports: [{}.md?]", n + 1))
     });
-    for repository in [
-        Repository::of(&format!("on: push\na0: &a0 x\n{doubling}")),
-        Repository::of(&format!("on: {}", "[".repeat(10_000))),
-        chain,
+    let tenfold = "${{ github.aw.import-inputs.a }}".repeat(10);
+    let growing = (0..40).fold(Repository::of("on: push\nimports: [{uses: 0.md, with: {a: x}}]"), |all, n| {
+        all.workflow(&format!("{n}.md"), &format!("imports: [{{uses: '{}.md?', with: {{a: '{tenfold}'}}}}]", n + 1))
+    });
+    let calls = |n: u8| format!("on: workflow_call\nsafe-outputs: {{call-workflow: [a{n}, b{n}]}}");
+    let forking = (0..30).fold(Repository::of(&calls(0)), |all, n| {
+        all.workflow(&format!("a{n}.md"), &calls(n + 1)).workflow(&format!("b{n}.md"), &calls(n + 1))
+    });
+    let reads: String = (0..2000).map(|n| format!("${{{{ inputs.a{n} }}}}")).collect();
+    for (repository, limit) in [
+        (Repository::of(&format!("on: push\na0: &a0 x\n{doubling}")), "aliases expand to too much"),
+        (Repository::of(&format!("on: {}", "[".repeat(10_000))), "not valid YAML"),
+        (Repository::of(&format!("on: push\nsteps:\n{}", "- run: date\n".repeat(6000))), "10000 values"),
+        (Repository::of(&format!("on: push\nname: {reads}")), "1000 expressions"),
+        (Repository::default().file(MAIN, &format!("---\non: push\n---\n{reads}")), "1000 different values"),
+        (chain, "200 imports"),
+        (growing, "2 MiB of text"),
+        (forking, "10 deep"),
     ] {
-        assert!(repository.compile().diagnostics.has_errors());
+        assert!(repository.messages().contains(limit), "{limit}");
     }
 }
 

@@ -134,6 +134,22 @@ checkout:
 }
 
 #[test]
+fn a_list_of_repositories_gets_a_token_only_if_private_ones_are_allowed() {
+    let with = |rest: &str| format!("on: push\ncheckout: {{repository: '${{{{ inputs.all }}}}', multi: true, {rest}}}");
+    let token = |rest: &str| {
+        let lock = lock(&with(rest));
+        assert!(steps(&lock, "agent").contains("Check out the repository\nClone the listed repositories\n"));
+        lock.workflow.jobs["agent"].steps[2].env.text("AWL_TOKEN").map(str::to_owned)
+    };
+    assert_eq!(token("allowed-repos: octo/*"), None);
+    let private = token("allowed-repos: '${{ vars.OURS }}', allow-private-repos: true");
+    assert_eq!(private.unwrap(), "${{ github.event.repository.private && (github.token) || '' }}");
+    for open in ["path: all", "allowed-repos: '*/*'", "allowed-repos: '${{ inputs.all }}'"] {
+        assert!(messages(&with(open)).contains("a fixed `allowed-repos`"), "{open}");
+    }
+}
+
+#[test]
 fn the_environment_goes_where_secrets_are_read() {
     let lock =
         lock("on: push\nenvironment: live\nsafe-outputs: {create-issue: , github-token: '${{ secrets.WRITER }}'}");

@@ -93,3 +93,14 @@ fn the_repositorys_settings_apply() {
     assert_eq!(lock.text.matches("retention-days: 3\n").count(), 4);
     assert_eq!(repository.compiler().notices()[0], "`utc` in .github/workflows/aw.json has no effect");
 }
+
+#[test]
+fn the_repositorys_settings_are_checked_and_none_is_ignored() {
+    let with = |settings: &str| Repository::of("on: push").file(".github/workflows/aw.json", settings);
+    for wrong in [r#"{"artifact_retention_days": {}}"#, r#"{"maintenance": {"runs_on": 3}}"#] {
+        assert!(Compiler::new(&with(wrong), Options::default()).is_err(), "{wrong}");
+    }
+    let repository = with(r#"{"artifact_retention_days": "7", "maintenance": {"label_triggers": true}}"#);
+    assert!(repository.lock().text.contains("retention-days: 7\n"));
+    assert!(repository.compiler().notices()[0].starts_with("`maintenance.label_triggers`"));
+}

@@ -89,6 +89,14 @@ fn a_pattern_in_a_late_step_is_not_taken_for_a_program() {
 }
 
 #[test]
+fn running_a_commented_pull_requests_code_outside_the_sandbox_is_warned_of() {
+    let warns =
+        |settings: &str| messages(&format!("{settings}: [{{run: npm ci}}]")).contains("Warning[dangerous-trigger]");
+    let cases = ["on: /go\npre-agent-steps", "on: /go\nsteps", "on: pull_request\npre-agent-steps"];
+    assert_eq!(cases.map(warns), [true, false, false]);
+}
+
+#[test]
 fn what_github_would_refuse_is_refused() {
     assert_snapshot!(messages(r#"on: push
 run-name: ${{ secrets.A }}

@@ -199,6 +199,10 @@ fn remedy(text: &str, at: usize) -> String {
     let line = near.clone().next().unwrap_or_default();
     if let Some(space) = near.find_map(|line| line.chars().find(|c| c.is_whitespace() && !c.is_ascii())) {
         format!("replace the special space (U+{:04X}) here or on the line above with a plain one", u32::from(space))
+    } else if let Some(control) = line.chars().find(|c| c.is_control() && *c != '\t') {
+        format!("remove the control character (U+{:04X}) from this line", u32::from(control))
+    } else if text.lines().any(|line| line.starts_with("<<<<<<< ")) {
+        "resolve the merge conflict in this file".into()
     } else if line.starts_with("```") {
         "remove the Markdown code fence".into()
     } else if line.trim_start_matches(' ').starts_with('\t') {

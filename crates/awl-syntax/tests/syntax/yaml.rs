@@ -89,6 +89,13 @@ fn text_pasted_from_a_page_is_told_why_it_fails() {
 }
 
 #[test]
+fn invisible_characters_and_merge_conflicts_are_named() {
+    let remedy = |text: &str| read(text).2.iter().find_map(|mistake| mistake.help.clone()).unwrap();
+    assert!(remedy("a: \u{1b}[31mred").contains("control character (U+001B)"));
+    assert!(remedy("a: 1\n<<<<<<< ours\nb: 2\n=======\nb: 3\n>>>>>>> theirs").contains("merge conflict"));
+}
+
+#[test]
 fn comments_and_blocks_are_printed() {
     let step = Node::map([("uses", Node::from("a/b@c").comment("v1")), ("run", "one\n\ntwo\n".into())]);
     let steps = Node::list([step.comment_above("First\nof all")]).gap();

@@ -6,7 +6,7 @@ use crate::ui::Status;
 
 #[derive(clap::Args)]
 pub(crate) struct Prepare {
-    /// folders, fetch, branch or masking
+    /// folders, fetch, clone, branch or masking
     task: awl_run::prepare::Task,
 }
 
