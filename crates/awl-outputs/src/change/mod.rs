@@ -8,6 +8,7 @@ mod objects;
 mod patch;
 mod paths;
 mod publish;
+mod remote;
 mod risks;
 mod rules;
 mod trees;
@@ -21,7 +22,7 @@ use self::objects::Author;
 pub(crate) use self::objects::{Kind, Oid, Store};
 pub(crate) use self::patch::{FileDiff, readable};
 pub(crate) use self::paths::Paths;
-pub(crate) use self::publish::{Published, Remote};
+pub(crate) use self::remote::{Published, Remote};
 pub(crate) use self::rules::{Allowed, CodeRules, IfNoChanges, ProtectedFiles, Protection, some_of};
 pub(crate) use self::trees::{Edit, Entry, Mode};
 
