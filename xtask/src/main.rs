@@ -8,6 +8,7 @@ mod project;
 #[cfg(target_os = "linux")]
 mod rig;
 mod tools;
+mod unread;
 
 use std::process::ExitCode;
 
@@ -25,6 +26,8 @@ enum Task {
     Bench(rig::Args),
     /// Build and package a release for this machine, in target/dist
     Dist(dist::Args),
+    /// Fail if a setting is parsed but no code reads it
+    Unread,
     /// Install a pinned outside program, and print the folder that holds its commands
     Tool { name: String },
     #[command(hide = true)]
@@ -50,6 +53,7 @@ async fn run(task: Task) -> Result<()> {
         #[cfg(target_os = "linux")]
         Task::Bench(args) => rig::run(rig::Suite::Benches, args).await,
         Task::Dist(args) => dist::run(args).await,
+        Task::Unread => unread::run().await,
         Task::Tool { name } => {
             println!("{}", tools::Cache::locate()?.install(&name).await?.display());
             Ok(())

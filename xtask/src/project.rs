@@ -14,9 +14,13 @@ pub(crate) fn root() -> &'static Path {
     xtask.parent().unwrap_or(xtask)
 }
 
+pub(crate) fn cargo() -> Command {
+    Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
 /// Builds the awl binary with this cargo command, and says where it is.
 pub(crate) async fn build_awl(command: &str, options: &[&str]) -> Result<PathBuf> {
-    let mut build = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    let mut build = cargo();
     build.args([command, "--locked", "--bin", "awl", "--message-format", "json-render-diagnostics"]);
     build.args(options).current_dir(root());
     let output = build.stdout(Stdio::piped()).spawn().context("cannot start cargo")?.wait_with_output().await?;

@@ -1,6 +1,5 @@
 //! Experiments and evals.
 
-use awl_syntax::config::Json;
 use awl_syntax::{Config, Map, Node, Reader};
 
 use crate::sandbox::NoEffect;
@@ -55,7 +54,8 @@ pub struct Experiment {
     pub analysis_type: Option<Analysis>,
     /// The effect and confidence that a decision needs.
     pub decision: Option<Decision>,
-    pub outcome_window: Option<Json>,
+    #[config(hidden)]
+    outcome_window: NoEffect,
     /// The issue that tracks it.
     pub issue: Option<u64>,
     pub tags: Vec<String>,

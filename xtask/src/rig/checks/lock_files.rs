@@ -32,7 +32,7 @@ const MOST_LINES: usize = 199;
 const NOT_REAL: [(&str, &str); 4] = [
     ("anonymous-definition", "a job's id is its name"),
     ("concurrency-limits", "cancelling a run would lose the agent's work"),
-    ("dangerous-triggers", "the author chooses the events, and activation checks who caused them"),
+    ("dangerous-triggers", "the author chooses the events; activation checks the actor, and a rule the steps"),
     ("self-repository", "a workflow called by `./` comes from the caller's own commit"),
 ];
 
