@@ -197,8 +197,6 @@ fn load<T: Default, E: std::error::Error + Send + Sync + 'static>(
     let text = files.read(path).map_err(|source| Error::Read { path: path.into(), source })?;
     text.map_or_else(
         || Ok(T::default()),
-        |text| {
-            parse(text.trim_start_matches('\u{feff}')).map_err(|error| Error::Settings { path, source: error.into() })
-        },
+        |text| parse(&text).map_err(|error| Error::Settings { path, source: error.into() }),
     )
 }

@@ -45,7 +45,8 @@ impl RepositorySettings {
     pub(crate) const PATH: &str = ".github/workflows/aw.json";
 
     pub(crate) fn parse(text: &str) -> Result<Self, serde_json::Error> {
-        let settings = Self::from_json(&serde_json::from_str(text)?).map_err(serde_json::Error::custom)?;
+        let json = serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
+        let settings = Self::from_json(&json).map_err(serde_json::Error::custom)?;
         let is_on = |key: &&str| settings.others.get(*key).is_some_and(|value| value.as_bool() != Some(false));
         match ["admission", "work_queue"].into_iter().find(is_on) {
             Some(key) => Err(serde_json::Error::custom(format!("awl does not support `{key}`; remove it"))),

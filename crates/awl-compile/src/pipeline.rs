@@ -91,7 +91,7 @@ pub(crate) fn run(
     };
     rules::check(&subject, diagnostics);
     compiler.organization.check(&policy, tree, diagnostics);
-    if !diagnostics.has_errors() && !reads_back(&text, &lock) {
+    if !diagnostics.has_errors() && awl_syntax::tree_of(&text).as_ref() != Some(&lock) {
         diagnostics
             .error("internal", Span::NONE, format!("the lock file of {path} would not read back as it was meant"))
             .help("please report this");
@@ -113,12 +113,6 @@ fn replace_engine(frontmatter: &mut Node, id: &str) {
         frontmatter.set("engine", id);
         frontmatter.remove("model");
     }
-}
-
-fn reads_back(text: &str, meant: &Node) -> bool {
-    let mut sources = Sources::default();
-    let source = sources.add("", text);
-    awl_syntax::parse(&sources, source, &mut Diagnostics::default()).as_ref() == Some(meant)
 }
 
 fn header(path: &str, front: &Frontmatter, deadline: Option<&String>) -> String {

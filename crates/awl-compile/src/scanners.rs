@@ -3,6 +3,9 @@
 use std::process::Command;
 use std::{fs, io};
 
+use crate::WORKFLOWS_FOLDER;
+use crate::files::{Disk, Files};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Scanner {
@@ -27,6 +30,15 @@ pub struct Scan {
     pub output: String,
 }
 
+const SETTINGS: [&str; 6] = [
+    ".github/actionlint.yaml",
+    ".github/actionlint.yml",
+    ".github/zizmor.yml",
+    "zizmor.yml",
+    ".poutine.yml",
+    ".github/poutine.yml",
+];
+
 /// actionlint does not yet know these, which GitHub accepts.
 const NEWER_SYNTAX: [&str; 4] = [
     r#"unexpected key "cache-mode" for "job""#,
@@ -49,22 +61,20 @@ impl Scanner {
     pub fn run(self, repository: &std::path::Path, locks: &[(&str, &str)]) -> Result<Scan, ScanError> {
         let failed = |error| ScanError::Io(self.program(), error);
         let scratch = tempfile::tempdir().map_err(failed)?;
-        let copy = crate::files::Disk::new(scratch.path());
+        let copy = Disk::new(scratch.path());
         let files = match self {
             Self::Shellcheck => locks.iter().flat_map(|(path, text)| scripts(path, text)).collect(),
             _ => locks.iter().map(|&(path, text)| (path.to_owned(), text.to_owned())).collect::<Vec<_>>(),
         };
-        files.iter().try_for_each(|(path, text)| copy.write(path, text)).map_err(failed)?;
-        for name in [
-            ".github/actionlint.yaml",
-            ".github/actionlint.yml",
-            ".github/zizmor.yml",
-            "zizmor.yml",
-            ".poutine.yml",
-            ".github/poutine.yml",
-        ] {
-            fs::read_to_string(repository.join(name)).map_or(Ok(()), |text| copy.write(name, &text)).map_err(failed)?;
+        let original = Disk::new(repository);
+        // actionlint also opens each workflow that a lock file calls.
+        let siblings =
+            if self == Self::Actionlint { original.list(WORKFLOWS_FOLDER).map_err(failed)? } else { Vec::new() };
+        let callable = siblings.iter().filter(|name| name.ends_with(".yml") || name.ends_with(".yaml"));
+        for path in callable.map(|name| format!("{WORKFLOWS_FOLDER}/{name}")).chain(SETTINGS.map(String::from)) {
+            original.read(&path).ok().flatten().map_or(Ok(()), |text| copy.write(&path, &text)).map_err(failed)?;
         }
+        files.iter().try_for_each(|(path, text)| copy.write(path, text)).map_err(failed)?;
         // These programs look for their settings at the top of a repository.
         fs::create_dir(scratch.path().join(".git")).map_err(failed)?;
         let paths = files.iter().map(|(path, _)| path);
@@ -91,9 +101,7 @@ impl Scanner {
 
 /// Each shell script of a lock file, named by its job and step, with a plain word in place of each expression.
 fn scripts(path: &str, text: &str) -> Vec<(String, String)> {
-    let (mut sources, mut diagnostics) = <(awl_syntax::Sources, _)>::default();
-    let source = sources.add(path, text);
-    let tree = awl_syntax::parse(&sources, source, &mut diagnostics).unwrap_or_default();
+    let tree = awl_syntax::tree_of(text).unwrap_or_default();
     let mut found = Vec::new();
     for job in tree.get("jobs").into_iter().flat_map(awl_syntax::Node::entries) {
         for (number, step) in (1..).zip(job.value.get("steps").into_iter().flat_map(awl_syntax::Node::items)) {

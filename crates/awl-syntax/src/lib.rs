@@ -18,4 +18,4 @@ pub use crate::config::{Config, Credential, Fields, Map, OneOrMany, Reader, Sett
 pub use crate::diagnostic::{Diagnostic, Diagnostics, Severity, closest};
 pub use crate::markdown::{Parts, UnclosedFrontmatter, frontmatter, split_frontmatter};
 pub use crate::source::{Position, Source, SourceId, Sources, Span};
-pub use crate::yaml::{Entry, Layout, Node, Value, Variable, emit, parse, parse_range};
+pub use crate::yaml::{Entry, Layout, Node, Value, Variable, emit, parse, parse_range, tree_of};

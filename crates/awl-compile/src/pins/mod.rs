@@ -218,10 +218,7 @@ impl<'a> Pins<'a> {
 
 /// The `inputs` in the text of an `action.yml`.
 pub(crate) fn inputs_in(text: &str) -> Node {
-    let mut sources = awl_syntax::Sources::default();
-    let source = sources.add("action.yml", text);
-    let tree = awl_syntax::parse(&sources, source, &mut Diagnostics::default()).unwrap_or_default();
-    tree.get("inputs").cloned().unwrap_or_default()
+    awl_syntax::tree_of(text).and_then(|mut tree| tree.remove("inputs")).map(|inputs| inputs.value).unwrap_or_default()
 }
 
 /// The name and reference of a remote action that is not yet pinned.

@@ -114,9 +114,7 @@ pub(crate) fn meaning(lock: &Lock) -> String {
 }
 
 pub(crate) fn parse(yaml: &str) -> Node {
-    let mut sources = awl_syntax::Sources::default();
-    let source = sources.add("", yaml);
-    awl_syntax::parse(&sources, source, &mut <_>::default()).unwrap()
+    awl_syntax::tree_of(yaml).unwrap()
 }
 
 /// One part of a lock file, as YAML.

@@ -5,7 +5,7 @@ mod json;
 mod parse;
 
 pub use self::emit::emit;
-pub use self::parse::{parse, parse_range};
+pub use self::parse::{parse, parse_range, tree_of};
 use crate::Span;
 
 /// Two nodes are equal if their values are, wherever they stand and however they are laid out.

@@ -17,6 +17,13 @@ pub fn parse(sources: &Sources, source: SourceId, diagnostics: &mut Diagnostics)
     parse_range(sources, source, 0..sources.get(source).text.len(), diagnostics)
 }
 
+/// Parses a text, for a caller that has no use for its mistakes.
+pub fn tree_of(yaml: &str) -> Option<Node> {
+    let mut sources = Sources::default();
+    let source = sources.add("", yaml);
+    parse(&sources, source, &mut Diagnostics::default())
+}
+
 /// Parses part of a file, such as its frontmatter.
 pub fn parse_range(
     sources: &Sources,
