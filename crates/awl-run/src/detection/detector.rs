@@ -31,6 +31,7 @@ const SMALLEST_PART: usize = 2_000;
 /// Neighbouring parts share this much, so that nothing short hides on a seam.
 const OVERLAP: usize = 500;
 const MOST_REASONS: usize = 10;
+const LONGEST_REASON: usize = 500;
 
 #[derive(Deserialize)]
 struct Answer {
@@ -53,7 +54,7 @@ pub(super) async fn judge(job: &Job, exhibits: &[Exhibit], verdict: &mut Verdict
     let schema = json!({
         "type": "object",
         "properties": {
-            "reasons": { "type": "array", "items": { "type": "string" } },
+            "reasons": { "type": "array", "maxItems": MOST_REASONS, "items": { "type": "string", "maxLength": LONGEST_REASON } },
             "prompt_injection": flag,
             "secret_leak": flag,
             "malicious_patch": flag,
@@ -90,7 +91,8 @@ pub(super) async fn judge(job: &Job, exhibits: &[Exhibit], verdict: &mut Verdict
             serde_json::from_value(answer).map_err(|error| format!("its answer is malformed: {error}"))?;
         if answer.prompt_injection || answer.secret_leak || answer.malicious_patch {
             let Answer { prompt_injection, secret_leak, malicious_patch, reasons } = answer;
-            let reasons = reasons.iter().take(MOST_REASONS).map(|reason| reason.chars().take(500).collect()).collect();
+            let reasons =
+                reasons.iter().take(MOST_REASONS).map(|reason| format!("{reason:.LONGEST_REASON$}")).collect();
             let digest = verdict.digest.clone();
             *verdict = Verdict {
                 judgement: Judgement::Threat,

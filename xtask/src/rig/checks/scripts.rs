@@ -24,7 +24,10 @@ pub(super) async fn run(rig: &Rig) -> Result<()> {
     ensure!(findings.is_empty(), "{findings:#?}");
 
     let scripts = rig.repository("scripts", &root.join("xtask/scripts")).await?;
+    let helpers = root.join("crates/awl-engines/src/defined/helpers.cjs");
+    std::fs::copy(helpers, scripts.join("helpers.cjs"))?;
     Command::new("biome").args(["ci", "--error-on-warnings"]).current_dir(&scripts).succeed().await?;
+    std::fs::remove_file(scripts.join("helpers.cjs"))?;
     symlink(rig.tool("workflow-parser")?.join("node_modules"), scripts.join("node_modules"))?;
     symlink(rig.tool("api-schemas")?.join("node_modules"), scripts.join("api/node_modules"))?;
     let types = rig.tool("typescript")?.join("node_modules/@types");
