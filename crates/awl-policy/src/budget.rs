@@ -27,10 +27,12 @@ pub struct Budget {
     /// The most that this workflow's runs may spend in 24 hours. The default is the variable
     /// `GH_AW_DEFAULT_MAX_DAILY_AI_CREDITS`, or 5000.
     pub max_daily_ai_credits: DailyCap,
-    /// The most calls to the model, over all retries and sub-agents. The default is 500.
+    /// The most calls to the model, over all retries and sub-agents. The default is the variable
+    /// `GH_AW_DEFAULT_MAX_TURNS`, or 500.
     #[config(alias = "max-runs")]
     pub max_turns: Option<Setting<u64>>,
-    /// How many turns in a row may miss the provider's prompt cache. The default is 5, counted after a first hit.
+    /// How many turns in a row may miss the provider's prompt cache. The default is the variable
+    /// `GH_AW_DEFAULT_MAX_TURN_CACHE_MISSES`, or 5 counted after a first hit.
     pub max_turn_cache_misses: Option<Setting<u64>>,
     /// The most tool calls that the agent may make.
     pub max_tool_calls: Option<Setting<u64>>,
@@ -38,6 +40,9 @@ pub struct Budget {
     pub max_tool_denials: Option<Setting<u64>>,
     /// How long the agent may work. The default is the variable `GH_AW_DEFAULT_TIMEOUT_MINUTES`, or 20.
     pub timeout_minutes: Option<Setting<u64>>,
+    /// The most that detection takes of the run's cap.
+    #[config(hidden)]
+    pub detection_credits: Option<Setting<Credits>>,
 }
 
 /// The cap on a workflow's spend over 24 hours.
@@ -63,6 +68,9 @@ impl Budget {
         }
         check_limits(frontmatter, diagnostics);
         self.max_turns = self.max_turns.take().or(engine.max_turns.take());
+        self.max_turns.get_or_insert_with(|| variable("MAX_TURNS", TURNS));
+        self.max_turn_cache_misses.get_or_insert_with(|| variable("MAX_TURN_CACHE_MISSES", "''"));
+        self.detection_credits = Some(variable("DETECTION_MAX_AI_CREDITS", DETECTION_CREDITS));
         self.max_ai_credits.get_or_insert_with(|| variable("MAX_AI_CREDITS", RUN_CREDITS));
         self.max_daily_ai_credits.value.get_or_insert_with(|| variable("MAX_DAILY_AI_CREDITS", DAILY_CREDITS));
         self.timeout_minutes.get_or_insert_with(|| variable("TIMEOUT_MINUTES", MINUTES));
@@ -88,9 +96,10 @@ impl Budget {
     }
 
     /// What detection may spend under the run's cap: its share, and whatever the agent left.
-    pub fn detection_credits(&self, agent_spent: f64) -> f64 {
+    pub fn detection_credits(&self, agent_spent: f64) -> Option<f64> {
         let left = self.run_credits().map(|cap| (cap - agent_spent).max(detection_share(cap)));
-        left.map_or(DETECTION_CREDITS, |left| left.min(DETECTION_CREDITS))
+        let most = self.detection_credits.as_ref().map_or(Some(DETECTION_CREDITS), |cap| cap.limit());
+        left.into_iter().chain(most).reduce(f64::min)
     }
 
     pub fn turns(&self) -> u64 {
@@ -197,6 +206,8 @@ mod tests {
         let budget = Budget::default();
         assert_eq!((budget.agent_credits(true), budget.agent_credits(false)), (Some(900.0), Some(1000.0)));
         let after = [0.0, 750.0, 930.0].map(|spent| budget.detection_credits(spent));
-        assert_eq!(after, [400.0, 250.0, 100.0]);
+        assert_eq!(after, [400.0, 250.0, 100.0].map(Some));
+        let lowered = Budget { detection_credits: Some(Credits::Limit(20.0).into()), ..budget };
+        assert_eq!(lowered.detection_credits(0.0), Some(20.0));
     }
 }

@@ -48,7 +48,8 @@ pub struct Identity {
 pub(crate) fn sole_reader(path: &[&str]) -> Option<&'static [Stage]> {
     match path {
         ["budget", "max-daily-ai-credits", ..] => Some(&[Activation]),
-        ["engine", "detection-model"] => Some(&[Detection]),
+        ["budget", "max-turns" | "max-turn-cache-misses"] => Some(&[Agent]),
+        ["budget", "detection-credits"] | ["engine", "detection-model"] => Some(&[Detection]),
         _ => None,
     }
 }

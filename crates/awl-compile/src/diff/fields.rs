@@ -92,7 +92,7 @@ const FIELDS: &[Rows] = &[
     (
         "budget",
         &[
-            ("max-ai-credits max-turns max-turn-cache-misses timeout-minutes", Most),
+            ("max-ai-credits max-turns max-turn-cache-misses timeout-minutes detection-credits", Most),
             ("max-tool-calls max-tool-denials", Cap),
         ],
     ),

@@ -185,6 +185,17 @@ safe-outputs:
 }
 
 #[test]
+fn detections_own_key_replaces_the_agents_in_its_job() {
+    let lock = lock(
+        "on: push
+safe-outputs: {create-issue: , threat-detection: {engine: {provider: {auth: {secret: OWN}}}}}",
+    );
+    let has =
+        |job: &str| ["OWN", "COPILOT_GITHUB_TOKEN"].map(|name| part(&lock, job).contains(&format!("secrets.{name}")));
+    assert_eq!([has("jobs.agent"), has("jobs.detection")], [[false, true], [true, false]]);
+}
+
+#[test]
 fn the_top_level_app_serves_parts_with_no_account() {
     let lock = lock(
         "on: push

@@ -29,7 +29,7 @@ pub struct Prices {
 }
 
 #[derive(Clone, Debug, PartialEq, Config)]
-#[config(snake_case)]
+#[config(snake_case, check = check_priced)]
 pub struct Priced {
     /// USD for one token.
     #[config(required)]
@@ -56,6 +56,13 @@ pub struct Cost {
     pub cache_write: Option<f64>,
     /// Reasoning. The default is the output price.
     pub reasoning: Option<f64>,
+}
+
+fn check_priced(_: &Priced, node: &Node, reader: &mut Reader<'_>) {
+    if let Some(entry) = node.entry("provider_type") {
+        let message = "`provider_type` has no effect: the engine's provider decides the protocol";
+        reader.diagnostics.note("no-effect", entry.key_span, message).help("you may remove it");
+    }
 }
 
 fn check_cost(cost: &Cost, node: &Node, reader: &mut Reader<'_>) {

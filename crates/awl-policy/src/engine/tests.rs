@@ -129,6 +129,18 @@ fn no_setting_is_ignored() {
 }
 
 #[test]
+fn a_definition_keeps_its_scripts_and_gives_up_its_hosts() {
+    let behaviors = json!({"harness-script": "require('./awf_reflect.cjs')", "log-parser": "function parseLog() {}",
+        "network": {"defaults": ["host.docker.internal", "example.com"]}});
+    let (engine, reported) = complete(defined(behaviors), Surroundings::default());
+    assert_eq!(reported, ["no-effect"]);
+    let mut behaviors = engine.behaviors.unwrap();
+    assert_eq!(behaviors.take_hosts().map(|host| host.to_string()).collect::<Vec<_>>(), ["example.com"]);
+    let kept = json!({"execution": {"command-name": "mine"}, "harness-script": "require('./awf_reflect.cjs')"});
+    assert_eq!(behaviors.write().to_json(), kept);
+}
+
+#[test]
 fn the_policy_keeps_what_a_run_needs() {
     let models = json!({"blocked": ["*opus*"], "fast": ["haiku"],
         "providers": {"anthropic": {"models": {"M-3": {"cost": {"input": "1.2e-6", "output": 4.8e-6}}}}}});

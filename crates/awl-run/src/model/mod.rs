@@ -75,7 +75,7 @@ impl Model {
     /// Detection's model. With no engine or cap of its own, it has the agent's provider and what is left of the run's cap.
     pub fn for_detection(job: &Job, own: Option<&EngineConfig>, cap: Option<Credits>) -> Result<Self, Error> {
         let config = overridden(job, own.unwrap_or(&job.policy.engine));
-        let credits = cap.map_or_else(|| Some(job.policy.budget.detection_credits(agent_spend(job))), Credits::limit);
+        let credits = cap.map_or_else(|| job.policy.budget.detection_credits(agent_spend(job)), Credits::limit);
         // Another endpoint may have no model but the one that the workflow names.
         let usual = config.detection_model.as_ref().and_then(Node::text);
         let named = if own.is_some() || config.url.is_some() { config.model.as_deref() } else { usual };
