@@ -15,6 +15,7 @@ use crate::expect::{Expect, Mismatch};
 /// The version of the scenario format.
 const VERSION: u32 = 1;
 const MOST_BYTES: u64 = 8 << 20;
+const MOST_VALUES: usize = 500_000;
 /// Less, since every job of a run holds the payload as values, several times over.
 const MOST_PAYLOAD_BYTES: u64 = 1 << 20;
 
@@ -111,6 +112,14 @@ impl ScenarioFile {
         let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
         let source = sources.add(path.display().to_string(), &read_text(path, MOST_BYTES)?);
         let mut tree = awl_syntax::parse(&sources, source, &mut diagnostics);
+        let mut values = 0;
+        tree.iter().for_each(|tree| tree.walk(&mut |_, _| values += 1));
+        if values > MOST_VALUES {
+            return Err(Error::Unusable(format!(
+                "{} holds more than the limit of {MOST_VALUES} values",
+                path.display()
+            )));
+        }
         if let Some(event) =
             tree.as_mut().and_then(|tree| tree.get_mut("event")).filter(|event| event.as_str().is_some())
         {

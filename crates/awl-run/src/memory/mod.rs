@@ -187,7 +187,11 @@ pub(crate) async fn conclude(
             Clearance::Clean => match save(job, kind, handover, only_shows).await {
                 Ok(()) if only_shows => staged.push(name),
                 Ok(()) => saved.push(name),
-                Err(error) => failures.push(format!("{name} was not saved, and is kept in the record: {error}")),
+                Err(error) => {
+                    let is_kept = matches!(proposed(kind, handover), Ok(Some(kept)) if !kept.changes.is_empty());
+                    let kept = if is_kept { ", and is kept in the record" } else { "" };
+                    failures.push(format!("{name} was not saved{kept}: {error}"));
+                }
             },
         }
     }

@@ -94,6 +94,18 @@ fn a_payload_file_and_a_workflow_path_are_read_from_the_scenarios_folder() {
 }
 
 #[test]
+fn a_scenario_or_a_payload_past_its_limit_is_refused() {
+    let project = Project::with_workflow(&workflow(""));
+    let values = format!("{{\"x\": [{}0]}}", "0,".repeat(600_000));
+    project.write("big.json", &values);
+    project.write("a.yml", "workflow: job\nevent: {name: issues, payload: big.json}\nagent: []");
+    for (scenario, limit) in [("a.yml", "limit of 1 MiB"), ("big.json", "limit of 500000 values")] {
+        let ran = project.awl(&["try", "--scenario", scenario]);
+        assert!(ran.status == 1 && ran.stderr.contains(limit), "{}", ran.stderr);
+    }
+}
+
+#[test]
 fn a_mistake_in_a_scenario_is_shown_in_its_place_and_still_gives_a_report() {
     let project = Project::with_workflow(&workflow(""));
     project.write("a.test.yml", "workflow: job\ndetecter: clean\nagent: [{call: noop, shell: ls}]\n");
