@@ -122,6 +122,8 @@ impl<'a> JobRun<'a> {
             self.fetch_more(&folder, self.environment(own)).await?;
         } else if let Some(outputs) = stand_in {
             self.outputs.extend(outputs.clone());
+        } else if script.is_none() && step.get("uses").is_none() {
+            // It waits for background steps, and those have run in their turn.
         } else if script.is_none() {
             if !self.run_action(step).await.map_err(|error| format!("the step `{name}` failed: {error}"))? {
                 (self.runner.observer)(Progress::StepSkipped(&name));

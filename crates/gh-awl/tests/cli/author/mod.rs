@@ -165,3 +165,26 @@ fn diff_fails_on_growth_and_not_on_a_prompt_edit() {
     ");
     assert_eq!(project.awl(&["diff", "no-such-ref"]).status, 2);
 }
+
+#[test]
+fn a_run_finds_its_branch_its_listed_repositories_and_its_memory() {
+    let project = Project::with_workflow(&workflow(
+        "on: pull_request
+engine: claude
+tools: {cache-memory: , bash: true}
+checkout: {repository: octo/demo, multi: true, allowed-repos: octo/*, path: all}
+jobs: {own: {restore-memory: true, steps: [{parallel: [{run: test -d /tmp/gh-aw/cache-memory}]}]}}",
+    ));
+    let scenario = "workflow: job
+event: {name: pull_request, action: opened, actor: maintainer, pull-request: 7}
+github:
+  repository: octo/demo
+  collaborators: {maintainer: write}
+  pull-requests: [{number: 7, author: maintainer, title: A change, head: topic, files: {a.txt: new}}]
+secrets: {ANTHROPIC_API_KEY: not-a-real-key}
+agent: [{shell: git branch --show-current; ls all/octo}, {call: noop, with: {message: done}}]";
+    project.write("a.test.yml", scenario);
+    let report = project.awl(&["try", "--json", "--scenario", "a.test.yml"]).success().json();
+    assert_eq!(report["turns"][0]["output"].as_str().map(str::trim), Some("topic\ndemo"));
+    assert!(report["jobs"].as_array().unwrap().iter().all(|job| job["skipped_steps"] == serde_json::json!([])));
+}
