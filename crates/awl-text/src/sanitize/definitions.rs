@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{CowStr, RefDefs};
 
-use super::{Audience, Pass, RemovalKind, address, links, two_readings};
+use super::{Audience, Pass, RemovalKind, Rules, address, links, two_readings};
 
 #[derive(Default)]
 pub(super) struct Definitions<'a> {
@@ -89,17 +89,22 @@ impl<'a> Definitions<'a> {
         }
         for (label, range) in self.footnotes {
             let written = source[range.clone()].trim_end();
-            let body = written
-                .split_once("]:")
-                .map_or("", |(_, body)| body.trim().split('\n').next().unwrap_or_default().trim());
-            // Where footnotes are off, as in some of GitHub's views, one word makes this a link's definition.
-            let could_link = body.contains(['/', ':']) && !body.contains(' ') && !address::is_allowed(body, pass.rules);
+            let could_link = written.split_once("]:").is_some_and(|(_, body)| could_lead_away(body, pass.rules));
             let plain = label.len() <= 40 && label.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
             if !(self.cited.remove(&label.to_lowercase()) && plain) || could_link {
                 reveal(pass, range.start..range.start + written.len());
             }
         }
     }
+}
+
+/// Where footnotes are off, as in some of GitHub's views, one is a link's definition if its text has that look. With no
+/// text, the next line is taken.
+fn could_lead_away(footnote: &str, rules: &Rules) -> bool {
+    let line = footnote.trim().lines().next().unwrap_or_default();
+    let (word, rest) = line.split_once([' ', '\t']).unwrap_or((line, ""));
+    let ends_there = word.starts_with('<') || rest.trim_start().chars().next().is_none_or(|next| "\"'(".contains(next));
+    word.is_empty() || ends_there && !address::is_allowed(word.trim_start_matches('<').trim_end_matches('>'), rules)
 }
 
 /// Turns the definitions in `range` into text, or drops them.

@@ -28,6 +28,7 @@ fn ordinary_text_is_untouched() {
         "[![build](https://github.com/o/r/badge.svg)](https://github.com/o/r) [https://docs.example.com](https://docs.example.com)",
         "Write to [a@example.com](mailto:a@example.com) or see [b][]\n\n[b]: /b",
         "A claim.[^1]\n\n[^1]: Its source.",
+        "One.[^1] Two.[^2]\n\n[^1]: Note: it is slow.\n[^2]: <https://docs.example.com/a> (2030)",
         "<details open><summary><b>Log</b></summary>\n\n<kbd>Ctrl</kbd>, H<sub>2</sub>O<br/>\n\n</details>",
         "<p align=\"center\"><img src=\"https://docs.example.com/a.png\" width=\"50%\" alt=\"A chart\"></p>",
         "<pre>\n@decorator fixes #1\n</pre>\n\nand <code>@name</code>",
@@ -144,6 +145,8 @@ fn text_with_two_readings_is_given_one() {
             ("|`a`|\n|-\t|", "|`a`|\n|- |"),
             ("- a\n<br>\n`@b`", "- a <br>\n`@b`"),
             ("[a]: @b\n:-\n[a]", "[a]: @b\n\n:-\n[a]"),
+            ("[^a]\n\n[^a]:\n//other.test", "[^a]\n\n\\[^a]:\n//other.test"),
+            ("[^a]\n\n[^a]: //other.test 'b'", "[^a]\n\n\\[^a]: //other.test 'b'"),
             ("x\n`a | @b`\n-|-", "x\n`a | @b`\n\\-|-"),
         ],
     );

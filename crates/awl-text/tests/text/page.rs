@@ -29,8 +29,16 @@ pub(crate) fn code(markdown: &str) -> Vec<String> {
     nodes.filter_map(|node| literal(&node.data.borrow().value)).collect()
 }
 
-/// The first thing on the rendered page that would act, lead away or hide.
+/// The first thing on the rendered page that would act, lead away or hide. Some of GitHub's views have no footnotes.
 pub(crate) fn live_part(markdown: &str) -> Option<String> {
+    [true, false].into_iter().find_map(|footnotes| {
+        let mut options = options();
+        options.extension.footnotes = footnotes;
+        live_under(&options, markdown)
+    })
+}
+
+fn live_under(options: &Options<'_>, markdown: &str) -> Option<String> {
     static PATTERNS: LazyLock<[Regex; 5]> = LazyLock::new(|| {
         [
             r"<(/?)([A-Za-z][A-Za-z0-9]*)([^>]*)>",
@@ -42,7 +50,8 @@ pub(crate) fn live_part(markdown: &str) -> Option<String> {
         .map(|pattern| Regex::new(pattern).unwrap())
     });
     let [tag, address, trigger, unsafe_html, in_source] = &*PATTERNS;
-    let html = comrak::markdown_to_html(markdown, &options());
+    // GitHub's parser ends the last line itself.
+    let html = comrak::markdown_to_html(&format!("{markdown}\n"), options);
     if let Some(found) = in_source.find(markdown).or_else(|| unsafe_html.find(&html)) {
         return Some(found.as_str().to_owned());
     }
