@@ -69,6 +69,11 @@ impl Step {
         value.into_iter().fold(self, |step, value| step.with(input, value))
     }
 
+    pub(crate) fn compact(mut self) -> Self {
+        (self.with.compact, self.env.compact) = (true, true);
+        self
+    }
+
     pub(crate) fn identified(self, id: &str) -> Self {
         Self { id: Some(id.to_owned().into()), ..self }
     }

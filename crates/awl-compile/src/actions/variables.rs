@@ -46,6 +46,8 @@ impl Config for Scalar {
 pub struct Variables {
     values: Map<Scalar>,
     computed: Option<Node>,
+    /// Printed on one line, as suits plumbing that no reviewer needs to read.
+    pub(crate) compact: bool,
 }
 
 impl Variables {
@@ -88,7 +90,7 @@ impl Config for Variables {
 
     fn read(node: &Node, reader: &mut Reader<'_>) -> Option<Self> {
         Some(match node.as_str() {
-            Some(_) => Self { values: Map::new(), computed: Some(node.clone()) },
+            Some(_) => Self { computed: Some(node.clone()), ..Self::default() },
             None => {
                 // Actions takes only scalars here. gh-aw passes a list or a map on as JSON.
                 let mut flat = node.clone();
@@ -99,13 +101,17 @@ impl Config for Variables {
                 {
                     flat.set(&entry.key, Node::from(entry.value.to_json().to_string()).at(entry.value.span));
                 }
-                Self { values: Map::read(&flat, reader)?, computed: None }
+                Self { values: Map::read(&flat, reader)?, ..Self::default() }
             }
         })
     }
 
     fn write(&self) -> Node {
-        self.computed.clone().unwrap_or_else(|| self.values.write())
+        let mut node = self.computed.clone().unwrap_or_else(|| self.values.write());
+        if self.compact {
+            node.layout.get_or_insert_default().compact = true;
+        }
+        node
     }
 
     fn schema() -> Json {

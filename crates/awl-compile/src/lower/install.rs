@@ -48,7 +48,7 @@ impl Install<'_> {
     }
 
     pub(crate) fn step(self) -> Step {
-        let mut step = Step::script(INSTALL_STEP, format!("bash -euc \"${SCRIPT}\""));
+        let mut step = Step::script(INSTALL_STEP, format!("bash -euc \"${SCRIPT}\"")).compact();
         if self.reads_repository() {
             step.env.set("TOKEN", "${{ github.token }}");
         }

@@ -87,7 +87,7 @@ pub(super) fn download(plan: &Plan<'_>, stages: &[Stage]) -> Step {
             guard + &job_output(stage, output::RECORD)
         })
         .collect();
-    Step::uses(downloader(plan)).with("name", braced(names.join(" || "))).with("path", record_folder())
+    Step::uses(downloader(plan)).compact().with("name", braced(names.join(" || "))).with("path", record_folder())
 }
 
 pub(super) fn upload(plan: &Plan<'_>, stage: Stage) -> Step {
@@ -96,6 +96,7 @@ pub(super) fn upload(plan: &Plan<'_>, stage: Stage) -> Step {
     let holds_files =
         !plan.policy.memory.is_empty() || plan.policy.outputs.keys().iter().any(|key| key.starts_with("upload"));
     Step::uses(uploader(plan))
+        .compact()
         .when(format!("always() && {record}"))
         .with("name", braced(record))
         .with("path", record_folder())

@@ -1,7 +1,7 @@
 use awl_syntax::Config;
 use insta::assert_snapshot;
 
-use crate::harness::{Repository, graph, lock, meaning, messages, part};
+use crate::harness::{MAIN, Repository, graph, lock, meaning, messages, part};
 
 fn steps(lock: &awl_compile::Lock, job: &str) -> String {
     lock.workflow.jobs[job].steps.iter().map(|step| format!("{}\n", step.label())).collect()
@@ -15,6 +15,15 @@ fn the_whole_lock_file() {
     );
     let workflow = "on: {issues: {types: opened}}\npermissions: {contents: read, issues: read}\nengine: claude\nsafe-outputs: {add-comment: }";
     assert_snapshot!(meaning(&Repository::of(workflow).file(".github/aw/awl.json", &pin).lock()));
+}
+
+#[test]
+fn the_first_examples_lock_file_has_under_200_lines() {
+    let binary = format!(r#"{{"sha256": "{}", "blob": "{}"}}"#, "0".repeat(64), "0".repeat(40));
+    let pin = format!(r#"{{"version": 1, "runtime": {{"version": "1.0.0", "binaries": {{"x86_64": {binary}}}}}}}"#);
+    let source = include_str!("../../../../examples/.github/workflows/issue-triage.md");
+    let lines = Repository::default().file(MAIN, source).file(".github/aw/awl.json", &pin).lock().text.lines().count();
+    assert!(lines < 200, "{lines}");
 }
 
 #[test]

@@ -90,7 +90,7 @@ fn the_repositorys_settings_apply() {
         .file(".github/workflows/aw.json", &settings);
     let lock = repository.lock();
     assert!(!lock.policy.workflow.lax && lock.text.contains("uses: mirror/tool@eee"));
-    assert_eq!(lock.text.matches("retention-days: 3\n").count(), 4);
+    assert_eq!(lock.text.matches("retention-days: 3").count(), 4);
     assert_eq!(repository.compiler().notices()[0], "`utc` in .github/workflows/aw.json has no effect");
 }
 
@@ -101,6 +101,6 @@ fn the_repositorys_settings_are_checked_and_none_is_ignored() {
         assert!(Compiler::new(&with(wrong), Options::default()).is_err(), "{wrong}");
     }
     let repository = with(r#"{"artifact_retention_days": "7", "maintenance": {"label_triggers": true}}"#);
-    assert!(repository.lock().text.contains("retention-days: 7\n"));
+    assert!(repository.lock().text.contains("retention-days: 7"));
     assert!(repository.compiler().notices()[0].starts_with("`maintenance.label_triggers`"));
 }

@@ -5,7 +5,7 @@ use std::fmt::Write as _;
 
 use super::{Entry, Node, Value, parse};
 
-/// A list of scalars goes on one line if that line stays within this width.
+/// A list of scalars, or a compact map of them, goes on one line if that line stays within this width.
 const WIDTH: usize = 120;
 
 pub fn emit(node: &Node) -> String {
@@ -92,9 +92,8 @@ impl Printer {
             }
             return;
         }
-        let is_long_list =
-            |line: &str| node.as_list().is_some_and(|items| !items.is_empty() && column + line.len() > WIDTH);
-        match one_line(node, false).filter(|line| !is_long_list(line)) {
+        let has_parts = node.as_list().is_some_and(|items| !items.is_empty()) || !node.entries().is_empty();
+        match one_line(node, false).filter(|line| !has_parts || column + line.len() <= WIDTH) {
             Some(_) if node.is_null() => self.end_line(node),
             Some(line) => {
                 self.text.push(' ');
@@ -116,16 +115,21 @@ fn one_line(node: &Node, in_brackets: bool) -> Option<Cow<'_, str>> {
         Value::Bool(_) | Value::Number(_) => node.text()?.into(),
         Value::String(text) => string(text, in_brackets),
         Value::Variable(variable) => format!("{variable:?}").into(),
-        Value::Map(entries) => entries.is_empty().then_some("{}")?.into(),
+        Value::Map(entries) if entries.is_empty() || node.layout.as_ref().is_some_and(|layout| layout.compact) => {
+            let pair = |entry: &Entry| Some(format!("{}: {}", string(&entry.key, true), bracketed(&entry.value)?));
+            format!("{{{}}}", entries.iter().map(pair).collect::<Option<Vec<_>>>()?.join(", ")).into()
+        }
+        Value::Map(_) => return None,
         Value::List(items) => {
-            let is_simple = |item: &Node| {
-                let is_word = item.text().is_some_and(|text| !text.contains('\n'));
-                item.layout.is_none() && (is_word || matches!(item.value, Value::Variable(_)))
-            };
-            let items = items.iter().map(|item| is_simple(item).then(|| one_line(item, true))?);
-            format!("[{}]", items.collect::<Option<Vec<_>>>()?.join(", ")).into()
+            format!("[{}]", items.iter().map(bracketed).collect::<Option<Vec<_>>>()?.join(", ")).into()
         }
     })
+}
+
+/// A node as it stands between brackets, if it is simple enough for that.
+fn bracketed(node: &Node) -> Option<Cow<'_, str>> {
+    let is_word = node.text().is_some_and(|text| !text.contains('\n')) || matches!(node.value, Value::Variable(_));
+    (is_word && node.layout.is_none()).then(|| one_line(node, true))?
 }
 
 /// Control characters, and those that some readers take as line breaks or drop.

@@ -49,6 +49,8 @@ pub struct Variable {
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
     pub gap: bool,
+    /// A map goes on one line if it fits.
+    pub compact: bool,
     pub above: Option<String>,
     pub beside: Option<String>,
 }
