@@ -46,3 +46,10 @@ fn line_ends_and_the_mark_stay() {
     let markdown = "\u{feff}---\r\na: 1\r\n---\r\nBody\nmixed\r\n";
     assert_eq!(Change::set("b", "x").edit(markdown).unwrap(), "\u{feff}---\r\na: 1\r\nb: x\r\n---\r\nBody\nmixed\r\n");
 }
+
+#[test]
+fn text_that_reading_would_shift_is_left_alone() {
+    for text in ["---\n\u{feff}a: 1\n---\n", "---\r\na: 1\r\r\nb: 2\r\n---\r\n"] {
+        assert!(matches!(Change::set("a", "2").edit(text), Err(EditError::Unreadable)), "{text:?}");
+    }
+}

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Change, EditError, child};
-use crate::{Diagnostics, Entry, Node, Sources, Value, emit, parse_range};
+use crate::{Diagnostics, Entry, Node, Sources, Value, emit, parse};
 
 /// `range` is the YAML within `file`.
 pub(super) fn edit(change: &Change, file: &str, range: Range<usize>) -> Result<String, EditError> {
@@ -39,7 +39,8 @@ impl Yaml {
     fn parse(text: String) -> Option<Self> {
         let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
         let source = sources.add("", &text);
-        let tree = parse_range(&sources, source, 0..text.len(), &mut diagnostics)?;
+        // Reading drops a stray byte order mark or a doubled carriage return, and the spans would then be off.
+        let tree = parse(&sources, source, &mut diagnostics).filter(|_| sources.get(source).text == text)?;
         (!diagnostics.has_errors()).then_some(Self { text, tree })
     }
 
