@@ -25,7 +25,7 @@ mod toolset;
 mod transport;
 pub mod wire;
 
-pub use crate::app::GitHubApp;
+pub use crate::app::{AppNotSet, GitHubApp, TokenRequest};
 pub use crate::context::{ContextError, Env, RunContext, Subject, SubjectKind};
 pub use crate::glob::glob_matches;
 pub use crate::permissions::{Grant, Level, Permissions, Scope};

@@ -6,14 +6,14 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use awl_github::{App, Client};
-use awl_policy::{GitHubApp, Permissions, Repository, Scope};
+use awl_policy::{GitHubApp, Permissions, Repository, TokenRequest};
 use awl_record::Recorder;
-use awl_syntax::{Credential, Word};
+use awl_syntax::Credential;
 use tokio::sync::OnceCell;
 
 use super::attempts::Attempts;
 use crate::Run;
-use crate::failure::{Failure, refuse};
+use crate::failure::{Failure, Refusal};
 use crate::live::{graphql, pick};
 
 pub struct Session<'a> {
@@ -117,28 +117,8 @@ impl<'a> Session<'a> {
         repo: &Repository,
         needs: &Permissions,
     ) -> Result<Option<Arc<Account>>, Failure> {
-        let (Some(id), Some(key)) = (app.client_id.expose(), app.private_key.expose()) else {
-            if app.ignore_if_missing {
-                return Ok(None);
-            }
-            refuse!(
-                "the `client-id` or `private-key` of `github-app` is empty; check that its secret or variable is set"
-            );
-        };
-        let owner = app.owner.as_ref().unwrap_or(&repo.owner);
-        let repositories = match &app.repositories[..] {
-            [] => vec![repo.name.clone()],
-            [all] if all == "*" => Vec::new(),
-            names => names.to_vec(),
-        };
-        let needed = needs.iter().filter(|(scope, _)| *scope != Scope::IdToken);
-        let mut permissions: BTreeMap<String, String> =
-            needed.map(|(scope, grant)| (scope.to_string(), grant.level.word().to_owned())).collect();
-        permissions.extend(app.permissions.clone());
-        // A request that names no permission is given all of the App's.
-        permissions.insert(Scope::Metadata.to_string(), "read".into());
-        let permissions: Vec<_> = permissions.into_iter().filter(|(_, level)| level != "none").collect();
-
+        let request = app.request(repo, needs).map_err(|unset| Refusal(unset.to_string()))?;
+        let Some(TokenRequest { id, key, owner, repositories, permissions }) = request else { return Ok(None) };
         let name = format!("{id} {owner} {repositories:?} {permissions:?}");
         let mut accounts = self.accounts.lock().await;
         if !accounts.contains_key(&name) {
