@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use awl_twin::Grant;
 use awl_twin::world::Run;
 use insta::assert_snapshot;
 use serde_json::json;
@@ -34,6 +35,33 @@ fn run_follows_each_run_and_stops_at_a_failure() {
     assert_eq!((ran.status, conclusions), (1, vec![json!("success"), json!("failure")]));
     assert_eq!(site.twin.writes().last().unwrap().body["inputs"], json!({"topic": "docs"}));
     assert_eq!(site.awl("status --json").success().json()["workflows"][0]["last_run"]["conclusion"], "failure");
+}
+
+#[test]
+fn only_the_pull_request_that_the_run_opened_is_merged_even_as_a_draft() {
+    let site = Site::with_report();
+    let bot = Grant::job("octo/demo", &[("contents", "write"), ("pull-requests", "write")]);
+    std::thread::scope(|scope| {
+        let awl = scope.spawn(|| site.awl("run report --auto-merge-prs"));
+        let queued = || site.twin.get("/repos/octo/demo/actions/runs").unwrap()["workflow_runs"][0].clone();
+        while queued().is_null() && !awl.is_finished() {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        let (id, url) = (queued()["id"].as_u64().unwrap(), queued()["html_url"].as_str().unwrap().to_owned());
+        for (branch, author, body) in [
+            ("ours", &bot, url.clone()),
+            ("other-run", &bot, format!("{url}0")),
+            ("copied", &Grant::admin("someone"), url),
+        ] {
+            site.twin.commit("octo/demo", branch, &[(branch, b"text")]).unwrap();
+            let pull = json!({"title": branch, "head": branch, "base": "main", "draft": true, "body": body});
+            site.twin.call(author, "POST", "/repos/octo/demo/pulls", &pull).unwrap();
+        }
+        site.twin.advance_run("octo/demo", id, &Run { conclusion: "success".into(), ..Run::default() }).unwrap();
+        awl.join().unwrap().success();
+    });
+    let merged = ["ours", "other-run", "copied"].map(|file| site.twin.file("octo/demo", "main", file).is_some());
+    assert_eq!(merged, [true, false, false]);
 }
 
 #[test]
