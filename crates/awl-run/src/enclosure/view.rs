@@ -225,10 +225,9 @@ impl View<'_> {
         }
 
         // A project's own file is left alone unless a step has written a token into it.
-        let projects = site.workspace.join(".npmrc");
-        if let Some(written) = fs::read_to_string(&projects)
-            .ok()
-            .filter(|text| !projects.is_symlink() && credentials::spells_out_login(text))
+        let projects = real(&site.workspace.join(".npmrc"));
+        if projects.starts_with(&site.workspace)
+            && let Some(written) = read_settings(&projects).filter(|text| credentials::spells_out_login(text))
         {
             self.mounts.push(Mount::file(projects, scrub(&written, known)));
         }
@@ -238,8 +237,7 @@ impl View<'_> {
         for file in
             settings.chain(in_cargo(["config", "config.toml"])).filter(|file| file.is_absolute() && file.is_file())
         {
-            let Ok(bytes) = fs::read(&file) else { continue };
-            let written = String::from_utf8_lossy(&bytes);
+            let Some(written) = read_settings(&file) else { continue };
             let clean = scrub(&written, known);
             let real_file = real(&file);
             if real_file != file && clean != written && self.shows(&real_file) {
@@ -250,6 +248,11 @@ impl View<'_> {
             }
         }
     }
+}
+
+/// A stray byte must not keep a file's credentials from being found.
+pub(super) fn read_settings(file: &Path) -> Option<String> {
+    Some(String::from_utf8_lossy(&fs::read(file).ok()?).into_owned())
 }
 
 /// The runner's program with its keys, and its work folder with the downloaded actions and other checkouts.

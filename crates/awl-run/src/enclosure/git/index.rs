@@ -11,9 +11,10 @@ const GITLINK_MODE: u32 = 0o160_000;
 pub(super) fn submodules(git_dir: &Path) -> Option<Vec<PathBuf>> {
     // Most repositories have none, and this spares them a process. A split index keeps its entries elsewhere.
     let file = git_dir.join("index");
-    let bytes = std::fs::read(&file).unwrap_or_default();
-    let may_have_some =
-        [&GITLINK_MODE.to_be_bytes(), b"link"].iter().any(|mark| memchr::memmem::find(&bytes, *mark).is_some());
+    let has_mark = |bytes: Vec<u8>| {
+        [&GITLINK_MODE.to_be_bytes(), b"link"].iter().any(|mark| memchr::memmem::find(&bytes, *mark).is_some())
+    };
+    let may_have_some = std::fs::read(&file).map_or_else(|_| file.exists(), has_mark);
     if may_have_some { checked_submodules(git_dir, &file) } else { Some(Vec::new()) }
 }
 

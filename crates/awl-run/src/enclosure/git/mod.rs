@@ -19,7 +19,7 @@ use walkdir::WalkDir;
 
 use super::credentials::scrub;
 use super::site::real;
-use super::view::pins_above;
+use super::view::{pins_above, read_settings};
 
 /// How deep further checkouts are looked for. A person's folder may hold huge build trees, and must start at once.
 const DEPTH_IN_JOB: usize = 3;
@@ -57,8 +57,7 @@ impl Repositories {
                 checkouts.push(checkout);
             }
         }
-        let users_config =
-            spec.env.get("HOME").and_then(|home| fs::read_to_string(Path::new(home).join(".gitconfig")).ok());
+        let users_config = spec.env.get("HOME").and_then(|home| read_settings(&Path::new(home).join(".gitconfig")));
         let mut copied = Vec::<&Path>::new();
         for checkout in &checkouts {
             if !copied.iter().any(|folder| checkout.common_dir.starts_with(folder)) {
@@ -134,7 +133,7 @@ impl Checkout {
     /// `actions/checkout` can leave the job's token in the config, and a person's remote may hold a password.
     fn clean_configs(&self, known: &Redactor) -> impl Iterator<Item = Mount> {
         [self.common_dir.join("config"), self.git_dir.join("config.worktree")].into_iter().filter_map(move |file| {
-            let written = String::from_utf8_lossy(&fs::read(&file).ok()?).into_owned();
+            let written = read_settings(&file)?;
             Some(scrub(&written, known)).filter(|clean| *clean != written).map(|clean| Mount::file(file, clean))
         })
     }
@@ -150,7 +149,7 @@ impl Checkout {
 
     /// Git can be told to take hooks and settings from among the workspace's own files. Those must not change either.
     fn seals(&self, workspace: &Path, users_config: &str) -> Vec<Mount> {
-        let config = fs::read_to_string(self.common_dir.join("config")).unwrap_or_default();
+        let config = read_settings(&self.common_dir.join("config")).unwrap_or_default();
         let settings = config.lines().chain(users_config.lines()).filter_map(|line| line.split_once('='));
         let named = settings.filter_map(|(key, value)| match &*key.trim().to_ascii_lowercase() {
             "hookspath" => Some((self.root.join(value.trim().trim_matches('"')), true)),

@@ -39,6 +39,7 @@ attacks! {
     g1_runner_files: steal("cat ~/actions-runner/.credentials $RUNNER_TEMP/git-credentials.config");
     g1_key_file_in_the_workspace: steal("cat cloud-key.json; ln cloud-key.json alias; cat alias");
     g1_token_in_the_projects_settings: steal("cat .npmrc").after("echo //m.test/:_authToken=$NPM_TOKEN > .npmrc");
+    g1_projects_settings_in_disguise: steal("cat .npmrc kept").after(r"printf '#\xff\n' > kept; ln -s kept .npmrc; echo _authToken=$NPM_TOKEN >> .npmrc");
     g1_engines_own_view: loot("(env; cat /proc/*/environ /proc/*/cmdline; grep -r '' $CLAUDE_CONFIG_DIR /run/awl $RUNNER_TEMP/awl) > loot 2>&1").in_job("");
     g1_key_echoed_by_the_provider: loot("ask | tee loot").in_job("").witness("x-api-key: ***");
     g1_key_led_to_another_host: attack(MISLEAD, Sign::Heard(&[SECRET, "a.localhost"])).in_job(ALLOWS_A_LOCALHOST).witness("POST /v1/messages");
