@@ -11,7 +11,7 @@ use awl_record::{Conclusion, Listener, Recorder, Run, StageRecord};
 use awl_syntax::Credential;
 use jiff::Timestamp;
 
-use crate::{CancellationToken, Error};
+use crate::{CancellationToken, Error, runner};
 
 pub struct Job {
     pub stage: Stage,
@@ -47,9 +47,7 @@ impl Job {
         let started = Timestamp::now();
         let Loaded { policy, secrets, variables } = Policy::load(stage, &env)?;
         let path = |name| env.get(name).map(PathBuf::from).ok_or(ContextError(name));
-        let event =
-            std::fs::read(path("GITHUB_EVENT_PATH")?).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        let context = RunContext::new(&env, event.ok_or(ContextError("GITHUB_EVENT_PATH"))?)?;
+        let context = runner::context(&env)?;
         let temp = path("RUNNER_TEMP")?;
         let recorder = Recorder::create(&temp.join(wire::RECORD_FOLDER), stage)
             .map_err(|error| format!("cannot start the run record in {}: {error}", temp.display()))?
@@ -112,7 +110,7 @@ impl Job {
         );
         let mut report = std::mem::take(&mut *self.report());
         if let Some(outcome) = conclusion.outcome {
-            report.summary.insert_str(0, &crate::runner::headline(outcome, &conclusion.reason));
+            report.summary.insert_str(0, &runner::headline(outcome, &conclusion.reason));
         }
         report.conclusion = conclusion;
         for text in report.outputs.values_mut().chain([&mut report.summary, &mut report.conclusion.reason]) {

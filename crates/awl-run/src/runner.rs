@@ -1,16 +1,29 @@
-//! Speaks to the Actions runner: its log, step outputs and summary. Untrusted text stays text in each.
+//! Speaks to the Actions runner: its event, log, step outputs and summary. Untrusted text stays text in each.
 
-use std::fs::OpenOptions;
-use std::io::{self, Write};
+use std::fs::{File, OpenOptions};
+use std::io::{self, Read, Write};
 
-use awl_policy::Env;
+use awl_policy::{ContextError, Env, RunContext};
 use awl_record::Outcome;
 use sha2::{Digest, Sha256};
 
-use crate::Report;
+use crate::{Error, Report};
 
 /// GitHub drops a step's summary that is larger than 1 MiB.
 const MAX_SUMMARY: usize = 1000 * 1024;
+
+/// GitHub sends no event over 25 MB.
+const MAX_EVENT: u64 = 32 << 20;
+
+pub(crate) fn context(env: &Env) -> Result<RunContext, Error> {
+    const EVENT: &str = "GITHUB_EVENT_PATH";
+    let mut bytes = Vec::new();
+    let read = env.get(EVENT).map(|path| File::open(path)?.take(MAX_EVENT + 1).read_to_end(&mut bytes));
+    if read.and_then(Result::ok).is_some_and(|length| length as u64 > MAX_EVENT) {
+        return Err(format!("the event is larger than the limit of {} MiB", MAX_EVENT >> 20).into());
+    }
+    Ok(RunContext::new(env, serde_json::from_slice(&bytes).map_err(|_| ContextError(EVENT))?)?)
+}
 
 /// Text as the log may show it. The runner obeys `::command` at the start of a line and `##[command` anywhere.
 pub fn log_line(text: &str) -> String {

@@ -13,7 +13,7 @@ use crate::Error;
 /// Dispatches each workflow that the event addresses, and returns their ids.
 pub async fn route(env: &Env) -> Result<Vec<String>, Error> {
     let variable = |name| env.get(name).ok_or(ContextError(name));
-    let context = RunContext::new(env, serde_json::from_slice(&std::fs::read(variable("GITHUB_EVENT_PATH")?)?)?)?;
+    let context = crate::runner::context(env)?;
     let (mut sources, mut diagnostics) = (Sources::default(), Diagnostics::default());
     let source = sources
         .add(ROUTES, env.get(ROUTES).ok_or("there are no routes; `awl compile` writes the workflow that runs this")?);

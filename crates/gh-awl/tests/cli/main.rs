@@ -9,6 +9,7 @@ mod fleet;
 mod gh_aw;
 pub mod harness;
 mod insight;
+mod limits;
 mod local;
 mod manual;
 mod outputs;
