@@ -34,7 +34,7 @@ const CASES: &[(&str, &str, &str)] = &[
 fn an_input_past_its_limit_is_refused_by_name() {
     for (file, command, limit) in CASES {
         let project = Project::with_workflow("---\non: issues\nimports: [shared/a.md]\n---\nGo.\n");
-        project.write(".github/workflows/shared/a.md", "First.\n");
+        project.write(".github/workflows/shared/a.md", "First.\n").write(".gitignore", "event.json");
         project
             .write("a.test.yml", "workflow: job\nevent: {payload: event.json}\nagent: []\nexpect: {outcome: applied}\n")
             .write(file, "");
