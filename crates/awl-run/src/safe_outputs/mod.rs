@@ -7,7 +7,7 @@ mod desk;
 mod summary;
 
 use awl_outputs::{Applied, Cause, Clearance, Handover, Run, Session};
-use awl_record::events::outputs::Status;
+use awl_record::events::outputs::{OutputsEvent, Status};
 use awl_record::{Event, Record};
 use serde_json::json;
 
@@ -36,7 +36,7 @@ pub(crate) async fn run(job: &Job) -> Result<Conclusion, Error> {
         ruling.deny(Outcome::Blocked, Cause::ThreatDetection, forgery.to_string());
         Applied::default()
     });
-    let (conclusion, cause) = conclude(job, &ruling, &handover, &applied);
+    let (conclusion, cause) = conclude(job, &ruling, &handover, &applied, &earlier);
     let mut conclusion = crate::memory::conclude(job, &handover, &ruling.clearance, conclusion).await;
 
     let mut reports = Vec::new();
@@ -77,7 +77,13 @@ fn outputs_run(job: &Job) -> Run {
     Run::new(&job.policy, job.context.clone(), (*job.recorder.redactor()).clone())
 }
 
-fn conclude(job: &Job, ruling: &Ruling, handover: &Handover, applied: &Applied) -> (Conclusion, Option<Cause>) {
+fn conclude(
+    job: &Job,
+    ruling: &Ruling,
+    handover: &Handover,
+    applied: &Applied,
+    earlier: &[Event],
+) -> (Conclusion, Option<Cause>) {
     if let Some((conclusion, cause)) = &ruling.denial {
         return (conclusion.clone(), conclusion.is_failure().then_some(*cause));
     }
@@ -107,9 +113,16 @@ fn conclude(job: &Job, ruling: &Ruling, handover: &Handover, applied: &Applied) 
             .receipts
             .first()
             .map(|receipt| [std::slice::from_ref(&receipt.summary), &receipt.notes[..]].concat().join(": "));
-        Conclusion::new(Outcome::NothingToDo, first.unwrap_or_else(|| "the agent proposed nothing".into()))
+        Conclusion::new(Outcome::NothingToDo, first.unwrap_or_else(|| without_proposals(earlier)))
     };
     (conclusion, None)
+}
+
+fn without_proposals(earlier: &[Event]) -> String {
+    match earlier.iter().filter(|event| matches!(event, Event::Outputs(OutputsEvent::Refused { .. }))).count() {
+        0 => "the agent proposed nothing".into(),
+        calls => format!("the agent proposed nothing that is allowed; refused calls: {calls}"),
+    }
 }
 
 fn publish(job: &Job, applied: &Applied, conclusion: &Conclusion) -> Result<(), Error> {
