@@ -4,6 +4,7 @@ use awl_policy::start::{ROUTES, Route};
 use awl_policy::{Env, Level, Permissions, Scope, wire};
 use awl_syntax::expr::to_text;
 use awl_syntax::{Config, Map, Node};
+use awl_twin::world::Repository;
 use awl_twin::{Delivery, Event, Twin};
 use serde_json::{Value as Json, json};
 
@@ -35,7 +36,9 @@ impl Workflow {
         };
         let listens = |name: &&str| self.on().get(name).is_some();
         let heard = fitting.iter().copied().find(listens).or(fitting.first().copied());
-        let first = self.on().entries().first().map(|entry| entry.key.as_str());
+        let mut triggers = self.on().entries().iter().map(|entry| entry.key.as_str());
+        let for_command = triggers.clone().find(|name| gates.slash_command.is_some() && name.ends_with("_comment"));
+        let first = for_command.or(triggers.next());
         event.name =
             name.or(heard).or(Some("workflow_dispatch").filter(listens)).or(first).unwrap_or_default().to_owned();
 
@@ -60,10 +63,40 @@ impl Workflow {
             event.label = command.or_else(|| self.awaited_label(&event.name));
         }
         if event.name.ends_with("_comment") && event.comment.is_none() {
-            let command = gates.slash_command.as_ref().and_then(|command| command.name.first());
+            let command = gates.slash_command.as_ref().map(|command| command.names(&self.lock.policy.workflow.id)[0]);
             event.comment = command.and_then(|name| Config::from_json(&json!(format!("/{name}"))).ok());
         }
         event
+    }
+}
+
+/// Gives an event of the twin's the comment that it needs, if the scenario has none.
+pub(crate) fn with_comment(mut event: Event) -> Event {
+    if event.name.ends_with("_comment") || event.name == "pull_request_review" {
+        event.comment = event.comment.or_else(|| Config::from_json(&json!("A comment.")).ok());
+    }
+    event
+}
+
+/// Gives a world that has no item of the event's kind a plain one, by the actor.
+pub(crate) fn supply_item(event: &Event, home: &mut Repository) {
+    fn supply<T: Config>(items: &mut Vec<T>, mut item: Json) {
+        item.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        items.extend(T::from_json(&item).ok().filter(|_| items.is_empty()));
+    }
+    let author = event.actor.as_deref().or(home.repository.split('/').next());
+    let post = |number: Option<u64>| json!({"number": number, "author": author});
+    let pull = json!({"number": event.pull_request, "author": author, "files": {"change.txt": "A change.\n"}});
+    match event.name.as_str() {
+        "issue_comment" if event.pull_request.is_some() => supply(&mut home.pull_requests, pull),
+        // The number of a comment's issue may be a pull request's.
+        "issue_comment" if event.issue.is_some() && !home.pull_requests.is_empty() => {}
+        "issues" | "issue_comment" => supply(&mut home.issues, post(event.issue)),
+        name if name.starts_with("pull_request") => supply(&mut home.pull_requests, pull),
+        "discussion" | "discussion_comment" => supply(&mut home.discussions, post(event.discussion)),
+        "release" => supply(&mut home.releases, json!({"tag": event.git_ref.as_deref().unwrap_or("v1.0.0")})),
+        "workflow_run" => supply(&mut home.runs, json!({"id": event.run})),
+        _ => {}
     }
 }
 

@@ -144,10 +144,17 @@ impl Trial<'_> {
         Ok(report)
     }
 
+    fn event(&self) -> awl_twin::Event {
+        let (name, event) = self.file.event();
+        self.workflow.event_for(name, event)
+    }
+
     fn world(&self) -> World {
         let mut world = self.scenario().github.clone();
         if let Some(live) = self.live {
             world.home.repository = live.repository.to_string();
+        } else if matches!(self.file.payload(), Ok(None)) {
+            event::supply_item(&self.event(), &mut world.home);
         }
         for (path, text) in self.workflow.missing_files() {
             world.home.files.entry(path).or_insert(text.into());
@@ -157,12 +164,12 @@ impl Trial<'_> {
 
     /// The event as the workflow gets it, with the inputs given; or why it starts no run.
     async fn deliver(&self, site: &Site<'_>, folders: &Folders) -> Result<Result<(Delivery, Json), String>, Error> {
-        let (name, event) = self.file.event();
-        let event = self.workflow.event_for(name, event);
+        let event = self.event();
         let (mut delivery, mut given) = match (self.live, self.file.payload()?) {
             (Some(live), _) => (live.deliver(&event, &site.local).await?, json!(event.inputs)),
             (None, Some(payload)) => (event::from_payload(&site.twin, event, &payload)?, payload["inputs"].clone()),
             (None, None) => {
+                let event = event::with_comment(event);
                 (site.twin.deliver(&event).map_err(|error| self.file.blame("event", error))?, json!(event.inputs))
             }
         };

@@ -129,3 +129,34 @@ fn a_mistake_in_a_scenario_is_shown_in_its_place_and_still_gives_a_report() {
       = help: make them two turns
     ");
 }
+
+#[test]
+fn a_run_whose_every_call_was_refused_says_so() {
+    let project =
+        Project::with_workflow("---\non: issues\nsafe-outputs: {add-labels: {allowed: [bug]}}\n---\nLabel it.\n");
+    project.git(&["init", "-q"]);
+    let report = project.try_scenario("agent: [{call: add_labels, with: {labels: [urgent]}}]\n");
+    assert_eq!(report["outcome"], "nothing-to-do", "{report:#}");
+    assert_eq!(report["reason"], "the agent proposed nothing that is allowed; refused calls: 1");
+}
+
+#[test]
+fn a_scenario_needs_no_world_for_any_kind_of_event() {
+    let runs = "{workflow_run: {workflows: [CI], types: [completed], branches: [main]}}";
+    let command = "{slash_command: go}";
+    for on in [
+        "issues",
+        "issue_comment",
+        "pull_request",
+        "pull_request_review_comment",
+        "discussion",
+        "release",
+        runs,
+        command,
+    ] {
+        let project = Project::with_workflow(&format!("---\non: {on}\n---\nLook.\n"));
+        project.git(&["init", "-q"]);
+        let report = project.try_scenario("agent: [{say: Done.}]\n");
+        assert_eq!(report["outcome"], "nothing-to-do", "{on}: {report:#}");
+    }
+}
