@@ -46,12 +46,9 @@ async fn build(profile: &str) -> Result<PathBuf> {
     if OS == "linux" {
         // A release aborts on a panic, so it never unwinds.
         options.extend((profile == "release").then_some("--config=build.rustflags=['-Cforce-unwind-tables=no']"));
-        // By name, the copies of a generic function lie side by side, where gzip finds them.
-        options.extend([
-            "--",
-            "-Ctarget-feature=+crt-static",
-            "-Clink-arg=-Wl,-z,pack-relative-relocs,--sort-section=name",
-        ]);
+        options.extend(["--", "-Ctarget-feature=+crt-static", "-Clink-arg=-Wl,-z,pack-relative-relocs"]);
+        // By name, the copies of a generic function lie side by side, where gzip finds them. lld does not sort.
+        options.extend(["-Clink-arg=-fuse-ld=bfd", "-Clink-arg=-Wl,--sort-section=name"]);
     }
     project::build_awl("rustc", &options).await
 }
